@@ -1,0 +1,16 @@
+"""Where the project's own data and the user's cache live."""
+
+from pathlib import Path
+
+import platformdirs
+
+_PACKAGE = Path(__file__).resolve().parent
+
+
+def bundled(name: str) -> Path:
+    """`data_manifests` or `results`: inside the package in a wheel, beside it in a checkout."""
+    return _PACKAGE / name if (_PACKAGE / name).is_dir() else _PACKAGE.parent / name
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("ttlkit")
