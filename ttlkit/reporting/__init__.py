@@ -1,0 +1,1 @@
+"""Tables and figures from records, in one style. Nothing here imports torch."""
