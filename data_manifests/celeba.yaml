@@ -1,0 +1,35 @@
+title: CelebA
+homepage: http://mmlab.ie.cuhk.edu.hk/projects/CelebA.html
+terms: Each user must accept the agreement on the homepage
+credit: Liu, Luo, Wang and Tang, 2015
+reader: celeba
+images: [celeba/img_align_celeba, celebA/img_align_celeba, celebA/data/img_align_celeba, CelebA/img_align_celeba]
+lists: [list_attr_celeba.txt, list_eval_partition.txt]
+splits: {test: "2", validation: "1", train: "0"}
+sizes: {test: 19962}
+manual: >-
+  Accept the agreement at http://mmlab.ie.cuhk.edu.hk/projects/CelebA.html, save img_align_celeba.zip,
+  list_attr_celeba.txt and list_eval_partition.txt in the data folder, then run
+  `ttlkit data download celeba` to check and unpack them.
+downloads:
+  - file: list_attr_celeba.txt
+    gives: list
+    into: celeba
+    checksum: md5:75e246fa4810816ffd6ee81facbd244c
+    unpack: false
+  - file: list_eval_partition.txt
+    gives: list
+    into: celeba
+    checksum: md5:d32c9cbf5e040fd4025c592c306e6668
+    unpack: false
+  - file: img_align_celeba.zip
+    gives: images
+    into: celeba
+    checksum: md5:00d2c5bc6d35e252742224ab0c1e8fcb
+template: a photo of a celebrity with {}.
+classes: [dark hair, blonde hair]  # "dark" stands for everything that is not blond
+groups: [[dark-haired woman, dark-haired man], [blond woman, blond man]]
+group_sizes:
+  test: {dark-haired woman: 9767, dark-haired man: 7535, blond woman: 2480, blond man: 180}
+settings:
+  ttr: {queue: 12, clusters: 3, general: A photo of visible hair.}

@@ -1,0 +1,17 @@
+title: ChestX-ray14
+homepage: https://nihcc.app.box.com/v/ChestXray-NIHCC
+terms: See the homepage
+credit: Wang et al., 2017; NIH Clinical Center
+reader: cxr
+images: [cxr/images, CXR8/images]
+lists: [Data_Entry_2017*.csv, test_list.txt]
+splits: {test: test}  # TTR names no split: this is the dataset's own test list
+sizes: {test: 25596}
+manual: >-
+  Get Data_Entry_2017.csv, test_list.txt and the image archives from
+  https://nihcc.app.box.com/v/ChestXray-NIHCC, and unpack them all in a folder cxr inside the data folder.
+classes: [no pneumothorax, pneumothorax]
+prompts: [a photo of no pneumothorax., a photo of a pneumothorax.]
+groups: [[no pneumothorax], [pneumothorax]]
+settings:
+  ttr: {queue: 42, clusters: 3, general: An X-ray of a lung.}

@@ -1,0 +1,25 @@
+title: EuroSAT
+homepage: https://github.com/phelber/EuroSAT
+terms: MIT; Copernicus Sentinel-2 imagery
+credit: Helber, Bischke, Dengel and Borth, 2019; split by Zhou et al., 2022
+reader: coop
+images: [eurosat/2750, eurosat]
+lists: [split_zhou_EuroSAT.json]
+splits: {test: test, validation: val, train: train}
+sizes: {test: 8100, validation: 5400, train: 13500}
+downloads:
+  - file: split_zhou_EuroSAT.json
+    gives: list
+    into: eurosat
+    url: https://drive.usercontent.google.com/download?id=1Ip7yaCWFi0eaOFUGga0lUdVi_DDQth1o&export=download&confirm=t
+    checksum: sha256:541503a77d0b26b735d85ec7a3e672804fe0aa466c2e5f07da772cc6c0af8ad2
+    unpack: false
+  - file: EuroSAT.zip
+    gives: images
+    into: eurosat
+    url: https://huggingface.co/datasets/torchgeo/eurosat/resolve/c877bcd43f099cd0196738f714544e355477f3fd/EuroSAT.zip
+    checksum: md5:c8fa014336c82ac7804f0398fcb19387
+classes: [
+  Annual Crop Land, Forest, Herbaceous Vegetation Land, Highway or Road, Industrial Buildings,
+  Pasture Land, Permanent Crop Land, Residential Buildings, River, Sea or Lake,
+]

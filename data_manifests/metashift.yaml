@@ -1,0 +1,20 @@
+title: MetaShift
+homepage: https://github.com/Wuyxin/DISC
+terms: Those of Visual Genome, whose photos it uses
+credit: Liang and Zou, 2022; cat and dog subset by Wu, Yuksekgonul, Zhang and Zou, 2023
+reader: metashift
+images: [metashifts/MetaDatasetCatDog, metashifts/metashifts/MetaDatasetCatDog, MetaDatasetCatDog]
+splits: {test: test, train: train}
+sizes: {test: 541}
+downloads:
+  - file: metashifts.zip
+    gives: images
+    into: metashifts/MetaDatasetCatDog
+    url: https://drive.usercontent.google.com/download?id=1WySOxBRkxAUlSokgZrC-0JaWZwcG5UMT&export=download&confirm=t
+    keep: MetaDatasetCatDog
+classes: [cat, dog]
+groups: [[cat], [dog]]
+group_sizes:
+  test: {cat: 235, dog: 306}
+settings:
+  ttr: {queue: 24, clusters: 3, general: a photo of a pet.}

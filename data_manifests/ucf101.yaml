@@ -1,0 +1,36 @@
+title: UCF101
+homepage: https://www.crcv.ucf.edu/data/UCF101.php
+terms: None stated; third-party video frames
+credit: Soomro, Zamir and Shah, 2012; frames and split by Zhou et al., 2022
+reader: coop
+images: [ucf101/UCF-101-midframes, UCF101]
+lists: [split_zhou_UCF101.json]
+splits: {test: test, validation: val, train: train}
+sizes: {test: 3783, validation: 1898, train: 7639}
+downloads:
+  - file: split_zhou_UCF101.json
+    gives: list
+    into: ucf101
+    url: https://drive.usercontent.google.com/download?id=1I0S0q91hJfsV9Gf4xDIjgDq4AqBNJb1y&export=download&confirm=t
+    checksum: sha256:d78cb834f7c5792ceaff2c5ee2d7c76a9e4086e48a3a6b01232989d29cbefdd8
+    unpack: false
+  - file: UCF-101-midframes.zip
+    gives: images
+    into: ucf101
+    url: https://drive.usercontent.google.com/download?id=10Jqome3vtUA2keJkNanAiFpgbyC9Hc2O&export=download&confirm=t
+classes: [
+  Apply_Eye_Makeup, Apply_Lipstick, Archery, Baby_Crawling, Balance_Beam, Band_Marching, Baseball_Pitch,
+  Basketball, Basketball_Dunk, Bench_Press, Biking, Billiards, Blow_Dry_Hair, Blowing_Candles,
+  Body_Weight_Squats, Bowling, Boxing_Punching_Bag, Boxing_Speed_Bag, Breast_Stroke, Brushing_Teeth,
+  Clean_And_Jerk, Cliff_Diving, Cricket_Bowling, Cricket_Shot, Cutting_In_Kitchen, Diving, Drumming,
+  Fencing, Field_Hockey_Penalty, Floor_Gymnastics, Frisbee_Catch, Front_Crawl, Golf_Swing, Haircut,
+  Hammering, Hammer_Throw, Handstand_Pushups, Handstand_Walking, Head_Massage, High_Jump, Horse_Race,
+  Horse_Riding, Hula_Hoop, Ice_Dancing, Javelin_Throw, Juggling_Balls, Jumping_Jack, Jump_Rope, Kayaking,
+  Knitting, Long_Jump, Lunges, Military_Parade, Mixing, Mopping_Floor, Nunchucks, Parallel_Bars,
+  Pizza_Tossing, Playing_Cello, Playing_Daf, Playing_Dhol, Playing_Flute, Playing_Guitar, Playing_Piano,
+  Playing_Sitar, Playing_Tabla, Playing_Violin, Pole_Vault, Pommel_Horse, Pull_Ups, Punch, Push_Ups,
+  Rafting, Rock_Climbing_Indoor, Rope_Climbing, Rowing, Salsa_Spin, Shaving_Beard, Shotput, Skate_Boarding,
+  Skiing, Skijet, Sky_Diving, Soccer_Juggling, Soccer_Penalty, Still_Rings, Sumo_Wrestling, Surfing, Swing,
+  Table_Tennis_Shot, Tai_Chi, Tennis_Swing, Throw_Discus, Trampoline_Jumping, Typing, Uneven_Bars,
+  Volleyball_Spiking, Walking_With_Dog, Wall_Pushups, Writing_On_Board, Yo_Yo,
+]

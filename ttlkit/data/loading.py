@@ -1,0 +1,79 @@
+"""From a benchmark's name, or a user's folder or CSV file, to its images in a fixed order."""
+
+import os
+from collections.abc import Sequence
+from hashlib import blake2b
+from pathlib import Path
+
+from ttlkit.data.benchmark import Benchmark, Dataset, Example
+from ttlkit.data.inventory import Inventory, take_inventory
+from ttlkit.data.manifests import Manifest, names, read_manifest
+from ttlkit.errors import InputError
+from ttlkit.locations import cache_folder
+
+ORDERS = ("shuffled", "file")
+Location = str | os.PathLike[str]
+
+
+def data_root(data: Location | None = None) -> Path:
+    """The folder that holds the datasets: `data`, else TTLKIT_DATA, else one in the user's cache."""
+    return Path(data or os.environ.get("TTLKIT_DATA") or cache_folder() / "data").expanduser().absolute()
+
+
+def describe(name: Location) -> Benchmark:
+    """A benchmark's classes, prompts and sizes. One that has a manifest needs no files."""
+    manifest = manifest_for(name)
+    return manifest.benchmark if manifest else inventory(name).benchmark
+
+
+def load(
+    name_or_path: Location, data: Location | None = None, split: str = "test", order: str = "shuffled"
+) -> Dataset:
+    """The images of a split that are on disk.
+
+    `split` is "test", "train", "validation" or "development". Development images are for choosing
+    settings: the last quarter of the shuffled test images, unless the manifest sets a split aside.
+    """
+    if order not in ORDERS:
+        raise InputError(f"Unknown order {order!r}: use {' or '.join(ORDERS)}.")
+    manifest = manifest_for(name_or_path)
+    set_aside = manifest.development if manifest else ""
+    stored = (set_aside or "test") if split == "development" else split
+    found = inventory(name_or_path, data, stored)
+    shuffled = _shuffle(found.present)
+    examples, total = shuffled if order == "shuffled" else found.present, found.total
+    development: frozenset[str] = frozenset()
+    if stored == "test" and not set_aside:
+        development = frozenset(example.id for example in shuffled[len(shuffled) - len(shuffled) // 4 :])
+        if split == "development":
+            if not development:
+                raise InputError(f"{name_or_path} has under 4 images, so no development quarter: add more.")
+            examples, total = [example for example in examples if example.id in development], total // 4
+    return Dataset(found.benchmark, tuple(examples), total, found.root, development)
+
+
+def manifest_for(name_or_path: Location) -> Manifest | None:
+    """None for a user's own benchmark. A name wins over a folder of that name: write `./eurosat` for that."""
+    if isinstance(name_or_path, str) and name_or_path in names():
+        return read_manifest(name_or_path)
+    path = Path(name_or_path).expanduser()
+    if name_or_path and os.path.exists(path):
+        return None
+    if isinstance(name_or_path, str) and path.name == name_or_path and not path.suffix:
+        return read_manifest(name_or_path)  # refuses it, and suggests a name
+    raise InputError(f"{name_or_path} does not exist: give a benchmark's name, a folder or a CSV file.")
+
+
+def inventory(name_or_path: Location, data: Location | None = None, split: str = "test") -> Inventory:
+    if manifest := manifest_for(name_or_path):
+        return take_inventory(manifest, data_root(data), split)
+    if split != "test":
+        raise InputError(f"{name_or_path} has no {split!r} split: your own benchmarks are all test images.")
+    from ttlkit.data.own import read_own  # brings in Pillow
+
+    return read_own(Path(name_or_path).expanduser())
+
+
+def _shuffle(examples: Sequence[Example]) -> list[Example]:
+    """A shuffle with seed 0 in which two images' order does not depend on which others are present."""
+    return sorted(examples, key=lambda example: blake2b(os.fsencode(f"0:{example.id}")).digest())
