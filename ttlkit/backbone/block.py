@@ -1,0 +1,97 @@
+"""One pre-norm transformer block with frozen weights, for either tower."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ttlkit.backbone.linear import Linear
+
+# Called with "q", "k" or "v" and that projection's input and output; returns the output to use.
+Hook = Callable[[str, Tensor, Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class Norm:
+    weight: Tensor
+    bias: Tensor
+    eps: float
+
+    @classmethod
+    def of(cls, module: Any, dtype: torch.dtype) -> Self:
+        return cls(module.weight.to(dtype), module.bias.to(dtype), module.eps)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return F.layer_norm(x, x.shape[-1:], self.weight.to(x.dtype), self.bias.to(x.dtype), self.eps)
+
+
+@dataclass(frozen=True)
+class Block:
+    heads: int
+    norm1: Norm
+    qkv: dict[str, Linear]
+    out: Linear
+    norm2: Norm
+    up: Linear
+    activation: Callable[[Tensor], Tensor]
+    down: Linear
+
+    @classmethod
+    def of(cls, module: Any, dtype: torch.dtype) -> Self:
+        """From a block of open_clip's own transformer, or of timm's."""
+        attention = module.attn
+        if hasattr(module, "ln_1"):
+            norms, scales = (module.ln_1, module.ln_2), (module.ls_1, module.ls_2)
+            weight, bias, out = attention.in_proj_weight, attention.in_proj_bias, attention.out_proj
+            up, activation, down = module.mlp
+        else:
+            norms, scales = (module.norm1, module.norm2), (module.ls1, module.ls2)
+            weight, bias, out = attention.qkv.weight, attention.qkv.bias, attention.proj
+            up, activation, down = module.mlp.fc1, module.mlp.act, module.mlp.fc2
+        gain = 1.0
+        if type(activation).__name__ == "QuickGELU":  # x σ(1.702 x) is SiLU between rescaled weights
+            gain, activation = 1.702, _silu
+        biases = [None] * 3 if bias is None else bias.chunk(3)
+        return cls(
+            heads=attention.num_heads,
+            norm1=Norm.of(norms[0], dtype),
+            qkv={p: Linear(w, b, dtype) for p, w, b in zip("qkv", weight.chunk(3), biases, strict=True)},
+            out=Linear(*_scaled(out.weight, out.bias, scales[0]), dtype),
+            norm2=Norm.of(norms[1], dtype),
+            up=Linear(up.weight, up.bias, dtype, gain),
+            activation=activation,
+            down=Linear(*_scaled(down.weight, down.bias * gain, scales[1]), dtype, 1 / gain),
+        )
+
+    def __call__(
+        self, x: Tensor, hook: Hook | None = None, causal: bool = False, cls_only: bool = False
+    ) -> Tensor:
+        """[n, tokens, width] to the same, or with `cls_only` to [n, 1, width] at a sixth of the cost."""
+        normed = self.norm1(x)
+        projected = []
+        for name, layer in self.qkv.items():
+            inputs = normed[:, :1] if cls_only and name == "q" else normed
+            y = layer(inputs) if hook is None else hook(name, inputs, layer(inputs))
+            projected.append(y.unflatten(-1, (self.heads, -1)).transpose(1, 2))  # [n, heads, tokens, depth]
+        mixed = _attend(*projected, causal=causal).transpose(1, 2).flatten(2)
+        x = self.out(mixed, residual=x[:, :1] if cls_only else x)
+        return self.down(self.activation(self.up(self.norm2(x))), residual=x)
+
+
+def _attend(q: Tensor, k: Tensor, v: Tensor, *, causal: bool) -> Tensor:
+    if q.is_cpu and q.dtype == torch.bfloat16 and not causal:  # twice as fast as the fused CPU kernel
+        return ((q * q.shape[-1] ** -0.5) @ k.contiguous().mT).softmax(-1) @ v
+    return F.scaled_dot_product_attention(q, k, v, is_causal=causal)
+
+
+def _silu(x: Tensor) -> Tensor:
+    return F.silu(x, inplace=not x.requires_grad)
+
+
+def _scaled(weight: Tensor, bias: Tensor, layer_scale: Any) -> tuple[Tensor, Tensor]:
+    if not hasattr(layer_scale, "gamma"):
+        return weight, bias
+    return weight * layer_scale.gamma[:, None], bias * layer_scale.gamma

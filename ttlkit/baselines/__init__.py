@@ -1,0 +1,1 @@
+"""The methods that TTL and TTR are compared with, one to a file."""

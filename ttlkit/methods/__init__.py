@@ -1,0 +1,1 @@
+"""The shared interface, and the methods that this book is about."""

@@ -1,0 +1,87 @@
+"""The interface that every method shares: samples in, class scores out."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, ClassVar, NamedTuple
+
+from torch import Tensor
+
+from ttlkit.errors import InputError
+from ttlkit.sample import Batch
+from ttlkit.task import Task
+
+
+class Need(StrEnum):
+    """What a method may consume beyond the test image and the class names. It gets only what it declares."""
+
+    TRAINING_IMAGES = "training images"  # those that its `training` setting names, as "[dataset/]split"
+    LABELS = "training labels"
+    GROUP_LABELS = "training group labels"
+    TEST_GROUP_LABELS = "test group labels"
+    ANNOTATIONS = "test annotations"  # boxes or masks, found through `batch.names` and `task.data`
+    ATTRIBUTE_PROMPTS = "attribute prompts"
+    GENERAL_PROMPT = "general prompt"
+    CHECKPOINT = "trained checkpoint"
+    OTHER_MODEL = "another model"
+    STREAM = "stream"
+
+
+class Scores(NamedTuple):
+    logits: Tensor  # [images, classes]
+    details: list[dict[str, Any]]  # for each image, JSON values to keep in its record
+
+
+@dataclass(frozen=True)
+class Method:
+    """A method is its settings, as the fields of a frozen dataclass, and `scores`.
+
+    A setting left at None is filled from the dataset's manifest, where that has a value.
+    """
+
+    name: ClassVar[str] = ""
+    version: ClassVar[int] = 1  # raise it when results change, so that older records are not reused
+    tuned: ClassVar[bool] = False  # settings were chosen on the development images, so it skips those
+
+    @property
+    def needs(self) -> tuple[Need, ...]:
+        return ()
+
+    def scores(self, batch: Batch, task: Task) -> Tensor | Scores:
+        """Logits [images, classes]. An image's row depends on no other image."""
+        raise NotImplementedError
+
+    def check(self, task: Task) -> None:
+        """Raise `InputError`, before any image is read, if the method lacks something."""
+
+    def require(self, condition: object, problem: str) -> None:
+        if not condition:
+            raise InputError(f"{self.name or type(self).__name__}: {problem}.")
+
+
+@dataclass(frozen=True)
+class Streaming(Method):
+    """A method whose answer also depends on earlier images, but not on later ones or on the batching."""
+
+    @property
+    def needs(self) -> tuple[Need, ...]:
+        return (Need.STREAM,)
+
+    @property
+    def history(self) -> int | None:
+        """How many earlier images matter. To resume or shard, a run replays that many.
+
+        None means all of them: the method then runs in one process, and its state is saved as it goes.
+        """
+        return None
+
+    def advance(self, batch: Batch, task: Task, state: dict[str, Any]) -> Tensor | Scores:
+        """Score the next images and update `state`: empty at first, then tensors, numbers, lists and dicts."""
+        raise NotImplementedError
+
+    def replay(self, batch: Batch, task: Task, state: dict[str, Any]) -> None:
+        """Update `state` with images whose scores are not wanted."""
+        self.advance(batch, task, state)
+
+    def scores(self, batch: Batch, task: Task) -> Tensor | Scores:
+        """The batch as a stream of its own."""
+        return self.advance(batch, task, {})

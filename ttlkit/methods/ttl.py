@@ -1,0 +1,115 @@
+"""Test-Time Low-rank adaptation (Imam, Gani, Huzaifa and Nandakumar, arXiv 2407.15913)."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ttlkit.entropy import confidence_weights, entropy, surest
+from ttlkit.lora import LoRA, view_gradients
+from ttlkit.methods.base import Method, Scores
+from ttlkit.sample import Batch, Sample
+from ttlkit.task import Task
+
+MAX_VIEWS = 1024
+
+
+class Adaptation(NamedTuple):
+    view_logits: Tensor  # [views, classes], before the step
+    weights: Tensor  # [views], each view's factor in the first step's loss
+    embedding: Tensor  # of view 0, after the last step
+    logits: Tensor  # [classes], after the last step
+
+
+@dataclass(frozen=True)
+class TTL(Method):
+    """LoRA steps on the vision encoder's attention that lower the weighted entropy of the image's views."""
+
+    name = "ttl"
+
+    views: int = 64
+    blocks: tuple[int, ...] | None = None  # counted from 1, as in the paper; the last three by default
+    projections: str = "qv"
+    rank: int = 16
+    alpha: float = 32.0
+    steps: int = 1
+    lr: float = 5e-3
+    weighted: bool = True
+    epsilon: float = 0.4
+    rho: float = 1.0  # the share of the views to adapt on, surest first
+    octile: int | None = None  # adapt on one eighth of those views alone: 1 the surest, 8 the least sure
+
+    def __post_init__(self) -> None:
+        letters = set(self.projections.lower())
+        self.require(letters and letters <= set("qkv"), "projections must be letters of qkv")
+        object.__setattr__(self, "projections", "".join(p for p in "qkv" if p in letters))
+        self.require(1 <= self.views <= MAX_VIEWS, f"views must be from 1 to {MAX_VIEWS}")
+        self.require(self.rank >= 1 and self.steps >= 1, "rank and steps must be at least 1")
+        self.require(0 < self.rho <= 1, "rho must be above 0 and at most 1")
+        self.require(0 < self.alpha < math.inf and 0 < self.lr < math.inf, "alpha and lr must be above 0")
+        self.require(abs(self.epsilon) <= 20, "epsilon must be from -20 to 20")
+        if self.octile is not None:
+            self.require(1 <= self.octile <= 8 <= self.views * self.rho, "octile must be 1 to 8, of 8 views or more")
+
+    def check(self, task: Task) -> None:
+        self.initial(task)
+
+    def initial(self, task: Task) -> LoRA:
+        vision = task.backbone.vision
+        numbers = range(1, vision.depth + 1)
+        chosen = sorted(set(numbers[-3:] if self.blocks is None else self.blocks))
+        self.require(chosen and set(chosen) <= set(numbers), f"blocks must be from 1 to {vision.depth}")
+        self.require(self.rank <= vision.width, f"rank must be at most the width, {vision.width}")
+        blocks = tuple(number - 1 for number in chosen)
+        return LoRA.initial(vision, blocks, self.projections, self.rank, self.alpha, task.seed)
+
+    def adapt(self, sample: Sample, task: Task) -> Adaptation:
+        vision, lora = task.backbone.vision, self.initial(task)
+        hidden = sample.hidden(lora.blocks[0], self.views)  # earlier blocks never see LoRA
+
+        def gradients(views: slice | Tensor) -> tuple[Tensor, ...]:
+            return view_gradients(vision, lora, hidden[views], lambda x: entropy(task.logits(x)))
+
+        # The loss is linear in the view weights, so all variants share the first step's gradients.
+        key = "ttl", task.classes, lora.blocks, self.rank, self.alpha
+        embeddings, for_b = sample.per_view(key, self.views, gradients)
+        sample.keep_embeddings(embeddings)
+        view_logits = task.logits(embeddings)
+        entropies = entropy(view_logits)
+        chosen = surest(entropies, self.rho)
+        if self.octile:
+            chosen = chosen.tensor_split(8)[self.octile - 1]
+        weights = torch.zeros_like(entropies).index_put((chosen,), self.weigh(entropies[chosen]))
+
+        optimizer = torch.optim.AdamW([lora.a, lora.b], lr=self.lr)
+        lora.a.grad, lora.b.grad = torch.zeros_like(lora.a), torch.tensordot(weights, for_b, 1)
+        optimizer.step()
+        for _ in range(self.steps - 1):
+            embeddings, *per_view = task.backbone.chunked(lambda part: gradients(chosen[part]), len(chosen))
+            later = self.weigh(entropy(task.logits(embeddings)))
+            for matrix, gradient in zip((lora.b, lora.a), per_view, strict=False):
+                matrix.grad = torch.tensordot(later, gradient, 1)
+            optimizer.step()
+
+        embedding = vision.head(vision.run(hidden[:1], lora.blocks[0], adapter=lora))[0]
+        return Adaptation(view_logits, weights, embedding, task.logits(embedding))
+
+    def weigh(self, entropies: Tensor) -> Tensor:
+        """Each view's factor in the loss, mean(β · H)."""
+        beta = confidence_weights(entropies, self.epsilon) if self.weighted else torch.ones_like(entropies)
+        return beta / len(entropies)
+
+    def scores(self, batch: Batch, task: Task) -> Scores:
+        results = [self.adapt(sample, task) for sample in batch]
+        # The variants start from the same views, so only the paper's setting describes them.
+        details = [_describe(result.view_logits) if self == TTL() else {} for result in results]
+        return Scores(torch.stack([result.logits for result in results]), details)
+
+
+def _describe(view_logits: Tensor) -> dict[str, list]:
+    return {
+        "view_predictions": view_logits.argmax(-1).tolist(),
+        "view_entropies": [round(h, 3) for h in entropy(view_logits).tolist()],
+    }

@@ -1,0 +1,146 @@
+"""What a method sees of an image. Each part is computed on demand, once, for all methods."""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from ttlkit.backbone import Backbone
+from ttlkit.digests import digest
+from ttlkit.files import replacing
+from ttlkit.views import as_array, image_seed, random_view
+
+T = TypeVar("T")
+
+
+class Memory:
+    """Results kept under keys, so that methods which ask for the same thing share it."""
+
+    def __init__(self) -> None:
+        self.memory: dict[Hashable, Any] = {}
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self.memory:
+            self.memory[key] = compute()
+        return self.memory[key]
+
+
+class Sample(Memory):
+    """One image, without its name or label. The tensors it returns are shared: never change them in place.
+
+    `cache` is a folder in which the views' embeddings outlive the process.
+    """
+
+    def __init__(self, image: Image.Image, backbone: Backbone, seed: int = 0, cache: Path | None = None) -> None:
+        super().__init__()
+        self.image, self.backbone, self.run_seed, self.cache = image, backbone, seed, cache
+        self._crops = as_array([backbone.framing.centre(image)])
+
+    @cached_property
+    def seed(self) -> int:
+        """For any random choice about this image. It depends on the pixels and the run's seed alone."""
+        return image_seed(self.image, self.run_seed)
+
+    def crops(self, n: int) -> Tensor:
+        """The first n views as uint8 [n, size, size, 3] on the CPU. View 0 is the centre crop."""
+        if n > len(self._crops):
+            size = self.backbone.framing.size
+            more = [random_view(self.image, size, self.seed, i) for i in range(len(self._crops), n)]
+            self._crops = np.concatenate([self._crops, as_array(more)])
+        return torch.from_numpy(self._crops[:n])
+
+    def views(self, n: int) -> Tensor:
+        """The first n views as the model's input, [n, 3, size, size]."""
+        return self.backbone.normalise(self.crops(n))
+
+    def hidden(self, block: int, n: int) -> Tensor:
+        """What enters a vision block (counted from 0) for the first n views, [n, tokens, width]."""
+        vision = self.backbone.vision
+
+        def compute(part: slice) -> tuple[Tensor]:
+            for start in range(block - 1, -1, -1):
+                if len(known := self.memory.get(("hidden", start), [()])[0]) >= part.stop:
+                    return (vision.run(known[part], start, block, all_tokens=True),)
+            x = vision.embed(self.backbone.normalise(self.crops(n)[part]))
+            return (vision.run(x, stop=block, all_tokens=True),)
+
+        return self.per_view(("hidden", block), n, compute)[0]
+
+    def embeddings(self, n: int) -> Tensor:
+        """Unit embeddings of the first n views, [n, dimensions]."""
+        if "embeddings" not in self.memory and self.cache and self._file.exists():
+            self.memory["embeddings"] = (torch.from_numpy(np.load(self._file)).to(self.backbone.device),)
+        vision = self.backbone.vision
+        stop = max(0, vision.depth - 3)  # where TTL starts, so that it finds these blocks done
+        (embeddings,) = self.per_view(
+            "embeddings", n, lambda part: (vision.head(vision.run(self.hidden(stop, n)[part], stop)),)
+        )
+        self.keep_embeddings(embeddings)
+        return embeddings
+
+    def keep_embeddings(self, embeddings: Tensor) -> None:
+        """Offer the first views' unadapted embeddings, from a pass that made them anyway."""
+        if len(embeddings) > len(self.memory.get("embeddings", [()])[0]):
+            self.memory["embeddings"] = (embeddings,)
+        if self.cache and len(embeddings) > 1 and not self._file.exists():
+            self.cache.mkdir(parents=True, exist_ok=True)
+            with replacing(self._file) as file:
+                np.save(file, embeddings.cpu().numpy())
+
+    def per_view(self, key: Hashable, n: int, compute: Callable[[slice], tuple[Tensor, ...]]) -> tuple[Tensor, ...]:
+        """Tensors with a row for each of the first n views. `compute` is asked only for rows not yet known."""
+        known = self.memory.get(key)
+        if known is None:
+            known = self.backbone.chunked(compute, n)
+        elif len(known[0]) < n:
+            more = self.backbone.chunked(compute, n, start=len(known[0]))
+            known = tuple(torch.cat(pair) for pair in zip(known, more, strict=True))
+        self.memory[key] = known
+        return tuple(tensor[:n] for tensor in known)
+
+    @cached_property
+    def _file(self) -> Path:
+        assert self.cache
+        return self.cache / f"{digest(self.seed, self.backbone.name, self.backbone.precision)}.npy"
+
+
+class Batch(list[Sample]):
+    """Samples that are scored together. Its tensors have one row for each image's centre crop.
+
+    `attributes` and `names` hold the images' group attributes and ids, for methods that declare those needs.
+    """
+
+    attributes: tuple[int, ...] = ()
+    names: tuple[str, ...] = ()
+
+    def pixels(self) -> Tensor:
+        return self[0].backbone.normalise(torch.cat([sample.crops(1) for sample in self]))
+
+    def embeddings(self) -> Tensor:
+        """Unit embeddings, [images, dimensions]."""
+        return self.per_image("centre", lambda batch: batch[0].backbone.encode_images(batch.pixels()))
+
+    def tokens(self) -> Tensor:
+        """All final tokens in the joint space, not normalised: [images, tokens, dimensions], patches last."""
+        vision = self[0].backbone.vision
+
+        def compute(batch: Batch) -> Tensor:
+            x = vision.run(vision.embed(batch.pixels()), all_tokens=True)
+            for sample, embedding in zip(batch, vision.head(x), strict=True):
+                sample.memory.setdefault("centre", embedding)
+            return vision.project(x)
+
+        return self.per_image("tokens", compute)
+
+    def per_image(self, key: Hashable, compute: Callable[["Batch"], Tensor]) -> Tensor:
+        """A tensor with a row for each image. `compute` is asked only for images not yet known."""
+        if missing := [sample for sample in self if key not in sample.memory]:
+            (rows,) = self[0].backbone.chunked(lambda part: (compute(Batch(missing[part])),), len(missing))
+            for sample, row in zip(missing, rows, strict=True):
+                sample.memory[key] = row
+        return torch.stack([sample.memory[key] for sample in self])

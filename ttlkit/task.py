@@ -1,0 +1,64 @@
+"""What a method sees of the problem: the backbone and the classes, never a test label."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from ttlkit.backbone import Backbone
+from ttlkit.classes import Classes
+from ttlkit.digests import digest
+from ttlkit.errors import ImageError, InputError
+from ttlkit.images import open_image
+from ttlkit.sample import Batch, Memory, Sample
+
+
+@dataclass(frozen=True)
+class Training:
+    """Images that a method may fit on. Labels and attributes are empty unless it declares those needs."""
+
+    classes: Classes
+    paths: tuple[Path, ...]
+    labels: tuple[int, ...] = ()
+    attributes: tuple[int, ...] = ()
+
+
+class Task(Memory):
+    """Shared by the methods of one run. Keep what is fitted or encoded once a run with `once`."""
+
+    def __init__(self, backbone: Backbone, classes: Classes, seed: int = 0, training: Training | None = None) -> None:
+        super().__init__()
+        self.backbone, self.classes, self.seed, self._training = backbone, classes, seed, training
+        self.data: Path | None = None  # the dataset's folder, for a method that declares annotations
+
+    @property
+    def text(self) -> Tensor:
+        """Unit embeddings of the class prompts, [classes, dimensions], always computed in fp32."""
+        return self.once("text", lambda: self.backbone.fp32.encode_text(self.classes.prompts))
+
+    def logits(self, embeddings: Tensor, text: Tensor | None = None) -> Tensor:
+        return self.backbone.scale * embeddings @ (self.text if text is None else text).T
+
+    @property
+    def training(self) -> Training:
+        if self._training is None:
+            raise InputError("This method needs training images; use `ttlkit run` on a dataset that has them.")
+        return self._training
+
+    def training_batches(self) -> Iterator[Batch]:
+        paths, size = self.training.paths, self.backbone.chunk
+        for start in range(0, len(paths), size):
+            yield Batch(self.training_sample(i) for i in range(start, min(len(paths), start + size)))
+
+    def training_sample(self, index: int) -> Sample:
+        path = self.training.paths[index]
+        try:
+            return Sample(open_image(path), self.backbone, self.seed)
+        except ImageError as error:
+            raise InputError(f"Training image {path} cannot be read: {error}") from error
+
+    def training_embeddings(self) -> Tensor:
+        key = "training", digest([str(path) for path in self.training.paths])
+        return self.once(key, lambda: torch.cat([batch.embeddings() for batch in self.training_batches()]))
