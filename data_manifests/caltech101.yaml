@@ -7,12 +7,13 @@ images: [caltech-101/101_ObjectCategories, caltech101/101_ObjectCategories, Calt
 lists: [split_zhou_Caltech101.json]
 splits: {test: test, validation: val, train: train}
 sizes: {test: 2465, validation: 1649, train: 4128}
+fingerprint: a14ca594e46a2adb25a2848b450c958604fcaec2ef26b05be2b3bc00584bd904
 downloads:
   - file: split_zhou_Caltech101.json
     gives: list
     into: caltech-101
     url: https://drive.usercontent.google.com/download?id=1hyarUivQE36mY6jSomru6Fjd-JzwcCzN&export=download&confirm=t
-    checksum: sha256:52ce83205ff8ff8a1a18119aad6376120ae35c36e783a984bc560cbf10e73fa5
+    mirror: https://raw.githubusercontent.com/Razaimam45/TTL-Test-Time-Low-Rank-Adaptation/HEAD/data/data_splits/split_zhou_Caltech101.json
     unpack: false
   - file: caltech-101.zip
     gives: images

@@ -7,12 +7,13 @@ images: [eurosat/2750, eurosat]
 lists: [split_zhou_EuroSAT.json]
 splits: {test: test, validation: val, train: train}
 sizes: {test: 8100, validation: 5400, train: 13500}
+fingerprint: 7d7eb1aef9ec24d86c58d2aa43fa2694d2299dce93c340af8e8cb31ab68a6df0
 downloads:
   - file: split_zhou_EuroSAT.json
     gives: list
     into: eurosat
     url: https://drive.usercontent.google.com/download?id=1Ip7yaCWFi0eaOFUGga0lUdVi_DDQth1o&export=download&confirm=t
-    checksum: sha256:541503a77d0b26b735d85ec7a3e672804fe0aa466c2e5f07da772cc6c0af8ad2
+    mirror: https://raw.githubusercontent.com/Razaimam45/TTL-Test-Time-Low-Rank-Adaptation/HEAD/data/data_splits/split_zhou_EuroSAT.json
     unpack: false
   - file: EuroSAT.zip
     gives: images

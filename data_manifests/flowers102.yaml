@@ -7,12 +7,13 @@ images: [oxford_flowers/jpg, Flower102/jpg, flower102/jpg]
 lists: [split_zhou_OxfordFlowers.json]
 splits: {test: test, validation: val, train: train}
 sizes: {test: 2463, validation: 1633, train: 4093}
+fingerprint: bd93ba7e2fb9040f07775547f391bb55dc0956372d4c0b2c21b7bb279b1af287
 downloads:
   - file: split_zhou_OxfordFlowers.json
     gives: list
     into: oxford_flowers
     url: https://drive.usercontent.google.com/download?id=1Pp0sRXzZFZq15zVOzKjKBu4A9i01nozT&export=download&confirm=t
-    checksum: sha256:2f50c42fc1a17ca13c271cb4269b1347bdb43d2be672e34f74a4e4cbfbcca794
+    mirror: https://raw.githubusercontent.com/Razaimam45/TTL-Test-Time-Low-Rank-Adaptation/HEAD/data/data_splits/split_zhou_OxfordFlowers.json
     unpack: false
   - file: 102flowers.tgz
     gives: images

@@ -6,7 +6,7 @@ reader: imagenet
 images: ["imagenet/images/{split}", "ImageNet/{split}", "imagenet/{split}"]
 lists: [ILSVRC2012_devkit_t12.tar.gz]  # needed only while the images are not in class folders
 splits: {test: val, train: train}
-sizes: {test: 50000}
+sizes: {test: 50000, train: 1281167}
 manual: >-
   Accept the terms at https://image-net.org, save ILSVRC2012_img_val.tar and ILSVRC2012_devkit_t12.tar.gz
   in the data folder, then run `ttlkit data download imagenet` to check and unpack them.

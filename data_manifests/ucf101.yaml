@@ -1,18 +1,19 @@
 title: UCF101
 homepage: https://www.crcv.ucf.edu/data/UCF101.php
-terms: None stated; third-party video frames
+terms: Third-party video frames; see the homepage
 credit: Soomro, Zamir and Shah, 2012; frames and split by Zhou et al., 2022
 reader: coop
 images: [ucf101/UCF-101-midframes, UCF101]
 lists: [split_zhou_UCF101.json]
 splits: {test: test, validation: val, train: train}
 sizes: {test: 3783, validation: 1898, train: 7639}
+fingerprint: f87140e45d60b9890183669bb94d642146b82a4c5dfa3907c480d8f1c44cc7c3
 downloads:
   - file: split_zhou_UCF101.json
     gives: list
     into: ucf101
     url: https://drive.usercontent.google.com/download?id=1I0S0q91hJfsV9Gf4xDIjgDq4AqBNJb1y&export=download&confirm=t
-    checksum: sha256:d78cb834f7c5792ceaff2c5ee2d7c76a9e4086e48a3a6b01232989d29cbefdd8
+    mirror: https://raw.githubusercontent.com/Razaimam45/TTL-Test-Time-Low-Rank-Adaptation/HEAD/data/data_splits/split_zhou_UCF101.json
     unpack: false
   - file: UCF-101-midframes.zip
     gives: images

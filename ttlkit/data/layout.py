@@ -25,18 +25,29 @@ class Layout:
     def split_key(self) -> str:
         return self.manifest.splits[self.split]
 
+    @property
+    def home(self) -> Path:
+        """The dataset's folder in our own layout, where `download` puts lists."""
+        return self.root / Path(self.manifest.images[0]).parts[0]
+
     def find(self, name: str) -> Path | None:
         above = [folder for folder in (self.images, *self.images.parents) if folder.is_relative_to(self.root)]
         # TPT and TTL keep CoOp's lists with their code, in data/data_splits.
-        elsewhere = [self.root / "data_splits", self.root / "data/data_splits", Path("data/data_splits")]
+        elsewhere = [
+            self.home,
+            self.root / "data_splits",
+            self.root / "data/data_splits",
+            Path("data/data_splits"),
+        ]
         return next((path for folder in above + elsewhere for path in sorted(folder.glob(name))), None)
 
     def list_file(self, index: int = 0) -> Path:
         name = self.manifest.lists[index].format(split=self.split_key)
         if path := self.find(name):
             return path
-        top = self.root / self.images.relative_to(self.root).parts[0]
-        raise MissingList(f"{name}, which labels the images, is not in {top}. {how_to_get(self.manifest)}")
+        raise MissingList(
+            f"{name}, which labels the images, is not in {self.home}. {how_to_get(self.manifest)}"
+        )
 
 
 def layouts(manifest: Manifest, root: Path, split: str) -> list[Layout]:

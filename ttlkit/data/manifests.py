@@ -21,6 +21,7 @@ class Download:
     gives: str  # "images" or "list": what is missing if this file is needed
     into: str  # folder below the data root
     url: str = ""  # empty if a person has to fetch it
+    mirror: str = ""  # tried if `url` fails
     checksum: str = ""  # "md5:..." or "sha256:..."
     unpack: bool = True
     inner: str = ""  # an archive inside the archive, which holds the images
@@ -39,11 +40,17 @@ class Manifest:
     terms: str
     credit: str
     lists: list[str] = field(default_factory=list)  # files that name and label the images
+    fingerprint: str = ""  # of the published test split: see `verifying.fingerprint`
     keys: list[str] = field(default_factory=list)  # per label, what the dataset's files call the class
     groups: list[list[str]] = field(default_factory=list)  # [label][attribute]
     development: str = ""  # a split to tune on in place of the test split's last quarter
     downloads: list[Download] = field(default_factory=list)
     manual: str = ""  # what a person has to do, if `download` cannot do it all
+
+    @property
+    def has_full_list(self) -> bool:
+        """Whether a file names every image, present or not. ImageNet's devkit only labels those present."""
+        return bool(self.lists) and self.reader != "imagenet"
 
 
 def names() -> list[str]:
@@ -80,4 +87,4 @@ def read_manifest(name: str) -> Manifest:
 
 def _read(stem: str) -> dict[str, Any]:
     text = (bundled("data_manifests") / f"{stem}.yaml").read_text(encoding="utf-8")
-    return dict(yaml.safe_load(text))
+    return dict(yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
