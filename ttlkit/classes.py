@@ -1,23 +1,19 @@
 """Class lists, and the prompts made from them."""
 
-import csv
-import io
+import html
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ttlkit.class_files import LAYOUT, read_entries
 from ttlkit.errors import InputError
 
 DEFAULT_TEMPLATE = "a photo of a {}."
 MAX_CLASSES = 25_000  # ImageNet-21k fits
-MAX_FILE_BYTES = 10_000_000
 
 _PLACEHOLDER = re.compile(r"\{(?:class)?\}")
-_LABEL_HEADS = {"label", "labels", "class", "classes", "name", "class name", "classname", "category"}
-_DESCRIPTION_HEADS = {"description", "descriptions", "prompt", "phrase"}
-_LAYOUT = "write one class a line, as 'label' or 'label: description'"
 
 
 @dataclass(frozen=True)
@@ -83,8 +79,6 @@ def _clean_pairs(classes: Sequence[str] | Mapping[str, str]) -> list[tuple[str, 
 
 def _first_repeat(texts: Iterable[str]) -> tuple[int, int] | None:
     """Where two texts first match once they are cleaned as CLIP's tokenizer cleans them."""
-    import html
-
     import ftfy
 
     seen: dict[str, int] = {}
@@ -100,79 +94,19 @@ def _first_repeat(texts: Iterable[str]) -> tuple[int, int] | None:
 def read_classes(path: str | os.PathLike[str]) -> dict[str, str]:
     """Read a class file as a mapping from label to description, which is "" where there is none.
 
-    Each line is `label`, `label: description` or `label<tab>description`. A `.csv` or `.tsv` file is a
-    spreadsheet with those two columns. A first row such as `label,description` is a header.
+    Each line is `label`, `label: description` or `label<tab>description`. A spreadsheet saved as CSV
+    has one column of labels, or a header row that names a `label` and a `description` column.
     """
-    path = Path(path)
-    rows = _rows(path, _read_text(path))
-    if rows and _is_header(rows[0][1], path):
-        rows = rows[1:]
-    if not rows:
-        raise InputError(f"{path} has no classes; {_LAYOUT}.")
-    if len(rows) > MAX_CLASSES:
-        raise InputError(f"{path} has {len(rows):,} classes, over the limit of {MAX_CLASSES:,}; shorten it.")
-    for line, cells in rows:
-        if not cells[0]:
-            raise InputError(f"{path}, line {line}: there is a description but no label; {_LAYOUT}.")
-        if len(cells) > 2:
-            raise InputError(f"{path}, line {line}: {len(cells)} columns, where two is the most; {_LAYOUT}.")
-    if len(rows) == 1:
-        raise InputError(f"{path} has one line, so only one class; at least two are needed: {_LAYOUT}.")
-    if repeat := _first_repeat(cells[0] for _, cells in rows):
-        (first, _), (second, cells) = rows[repeat[0]], rows[repeat[1]]
-        raise InputError(f"{path}, line {second}: the class {cells[0]!r} repeats line {first}; remove one.")
-    return {cells[0]: "".join(cells[1:]) for _, cells in rows}
-
-
-def _read_text(path: Path) -> str:
-    advice = "save it as plain text in UTF-8 (in Excel, as 'CSV UTF-8')"
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB for a class file.")
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"Cannot read the class file {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text; {advice}.") from error
-    if "\0" in text or text.startswith("{\\rtf"):
-        raise InputError(f"{path} is not plain UTF-8 text; {advice}.")
-    if path.suffix.lower() in (".json", ".yaml", ".yml") or re.match(r"""\s*[\[{]\s*["']""", text):
-        raise InputError(f"{path} is JSON, YAML or code, not a list of lines; {_LAYOUT}.")
-    return text
-
-
-def _rows(path: Path, text: str) -> list[tuple[int, list[str]]]:
-    """The line number and the cells of each row that is not blank."""
-    if path.suffix.lower() in (".csv", ".tsv"):
-        reader = csv.reader(io.StringIO(text), delimiter=_delimiter(path, text), skipinitialspace=True)
-        try:
-            raw = [(reader.line_num, cells) for cells in reader]
-        except csv.Error as error:
-            raise InputError(f"{path}, line {reader.line_num}: {error}; {_LAYOUT}.") from error
-    else:
-        raw = [(number, _split(line)) for number, line in enumerate(text.split("\n"), 1)]
-    rows = []
-    for number, cells in raw:
-        cells = [" ".join(cell.split()) for cell in cells]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            rows.append((number, cells))
-    return rows
-
-
-def _split(line: str) -> list[str]:
-    line = line.strip()
-    return re.split(r"\t+", line) if "\t" in line else re.split(r":(?:\s|$)", line, maxsplit=1)
-
-
-def _delimiter(path: Path, text: str) -> str:
-    unquoted = re.sub(r'"[^"]*"', "", text)
-    return max(",;\t", key=unquoted.count)
-
-
-def _is_header(cells: list[str], path: Path) -> bool:
-    first, *rest = (cell.lower().replace("_", " ") for cell in cells)
-    return first in _LABEL_HEADS and (
-        rest[0] in _DESCRIPTION_HEADS if rest else path.suffix.lower() == ".csv"
-    )
+    entries = read_entries(Path(path))
+    if len(entries) < 2:
+        found = f"only one class, {entries[0].label[:60]!r}" if entries else "no classes"
+        raise InputError(f"{path} has {found}, and at least two are needed; {LAYOUT}.")
+    if len(entries) > MAX_CLASSES:
+        raise InputError(f"{path} has {len(entries):,} classes, over the limit of {MAX_CLASSES:,}.")
+    if repeat := _first_repeat(entry.label for entry in entries):
+        first, second = (entries[index] for index in repeat)
+        raise InputError(
+            f"{path}, line {second.line}: the class {second.label!r} is repeated from line {first.line}; "
+            "list each class once."
+        )
+    return {entry.label: entry.description for entry in entries}

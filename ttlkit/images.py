@@ -114,6 +114,8 @@ def _decode(photo: Photo) -> Image.Image:
             return _load_upright(photo, copy=True)
     if not isinstance(photo, str | os.PathLike):
         raise ImageError(f"{type(photo).__name__} is not a photo; give a path, a PIL image or a NumPy array")
+    if isinstance(photo, str) and photo.startswith(("http://", "https://")):
+        raise ImageError("a web address, not a file; download the photo first")
     path = Path(photo)
     if path.exists() and not path.is_file():
         raise ImageError("a folder or a device, not a file; give the path of a photo")
@@ -165,7 +167,7 @@ def _load_upright(image: Image.Image, *, copy: bool) -> Image.Image:
         turn = None
     if turn is not None:
         return image.transpose(turn)
-    # A plain image, as a decoder's object may go back to its file for further frames.
+    # Other decoders' objects go back to their file, closed by then, for frames and metadata.
     return image.copy() if copy or image.format != "JPEG" else image
 
 
