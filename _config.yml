@@ -1,0 +1,31 @@
+title: Test-time robustness for CLIP
+author: the ttlkit contributors
+copyright: "2027"
+only_build_toc_files: true
+exclude_patterns: [.venv, tests]
+
+# The project's public address. Left empty, it is the git remote `origin`, if that is on GitHub.
+# The Colab and repository buttons appear only when there is one.
+repository:
+  url: ""
+  branch: main
+
+execute:
+  execute_notebooks: "off" # `make book` runs them first, as a step of their own
+  stderr_output: remove
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath, substitution]
+
+sphinx:
+  recursive_update: true # or `config` below replaces the theme's options, the Colab button among them
+  extra_extensions: [sphinx-mathjax-offline]
+  local_extensions:
+    repository_buttons: book/_ext
+  config:
+    html_static_path: [book/_static]
+    html_css_files: [book.css]
+    myst_heading_anchors: 3
+    nb_merge_streams: true
+    html_theme_options:
+      navbar_persistent: [] # or the search field appears twice

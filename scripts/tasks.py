@@ -1,0 +1,113 @@
+"""Build the book or run the checks, on any system: python scripts/tasks.py {book,test,notebooks}
+
+The Makefile only calls this file. It needs nothing but Python, and installs the rest into .venv.
+"""
+
+from __future__ import annotations  # so that an older Python gets as far as the message in main()
+
+import argparse
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+BUILD = ROOT / "_build"
+# What pages are made of or may quote. The book is built from a copy, which gets the fresh outputs.
+BOOK_SOURCES = "_config.yml _toc.yml *.md LICENSE book notebooks ttlkit benchmarks data_manifests"
+
+
+def run(*arguments: str | Path) -> bool:
+    """Run Python with these arguments, and say whether it succeeded."""
+    print("\n$ python", *arguments, flush=True)
+    return subprocess.run([sys.executable, *arguments], cwd=ROOT, check=False).returncode == 0
+
+
+def set_up(extra: str) -> Path:
+    """Make .venv, install the project there if pyproject.toml has changed, and return its Python."""
+    programs = VENV / ("Scripts" if os.name == "nt" else "bin")
+    python = programs / ("python.exe" if os.name == "nt" else "python")
+    if not (python.exists() and any(programs.glob("pip*"))) and not run("-m", "venv", VENV):
+        sys.exit("Could not make .venv. On Debian and Ubuntu, install the python3-venv package first.")
+    # The path counts too, because an editable install points at the checkout.
+    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
+    stamp = VENV / f"installed-{extra}"
+    if not stamp.exists() or stamp.read_text(encoding="ascii") != wanted:
+        print("Installing into .venv. The first time, PyTorch is a download of several GB.", flush=True)
+        install = [python, "-m", "pip", "install", "--disable-pip-version-check", "-e", f".[{extra}]"]
+        if subprocess.run(install, cwd=ROOT, check=False).returncode:
+            sys.exit("The installation failed; pip gives the cause above.")
+        stamp.write_text(wanted, encoding="ascii")
+    return python
+
+
+def notebooks_in(root: Path) -> list[Path]:
+    return sorted((root / "notebooks").glob("*.ipynb"))
+
+
+def book() -> None:
+    source, html = BUILD / "source", BUILD / "html"
+    # From nothing each time: Sphinx gives a page's warnings only when it reads the page anew.
+    for folder in (source, html, BUILD / ".doctrees", BUILD / "jupyter_execute"):
+        shutil.rmtree(folder, ignore_errors=True)
+    source.mkdir(parents=True)
+    for path in (path for pattern in BOOK_SOURCES.split() for path in ROOT.glob(pattern)):
+        if path.is_dir():
+            shutil.copytree(path, source / path.name, ignore=shutil.ignore_patterns("__pycache__", ".*"))
+        else:
+            shutil.copy(path, source)
+    if not run("scripts/run_notebooks.py", *(path.relative_to(ROOT) for path in notebooks_in(source))):
+        sys.exit("A notebook failed, so the book was not built.")
+    jupyter_book = "from jupyter_book.cli.main import main; main()"  # it has no __main__
+    if not run("-c", jupyter_book, "build", source, "--path-output", ROOT, "-W", "-n", "--keep-going", "-q"):
+        sys.exit("The book has warnings or errors. Fix them in the originals, not in _build/source.")
+    print(f"The book is ready. Open {(html / 'index.html').as_uri()}")
+
+
+def test() -> None:
+    checks = {
+        "lint": ["ruff", "check", "."],
+        "format": ["ruff", "format", "--check", "."],
+        "types": ["mypy"],
+        "tests": ["pytest"],
+    }
+    if notebooks_in(ROOT):
+        checks["notebooks"] = ["pytest", "--nbval", "--nbval-current-env", "notebooks"]
+    failed = [name for name, command in checks.items() if not run("-m", *command)]
+    if failed:
+        sys.exit(f"\nFailed: {', '.join(failed)}.")
+    print("\nAll checks passed.")
+
+
+def notebooks() -> None:
+    if not run("scripts/run_notebooks.py", *(path.relative_to(ROOT) for path in notebooks_in(ROOT))):
+        sys.exit("A notebook failed, and was left as it was.")
+
+
+def main() -> None:
+    tasks = {"book": book, "test": test, "notebooks": notebooks}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("task", choices=tasks)
+    parser.add_argument("--here", action="store_true", help="use this Python as it is, and make no .venv")
+    options = parser.parse_args()
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit(f"ttlkit needs Python 3.11 or later, and {sys.executable} is {sys.version.split()[0]}.")
+    if not options.here:
+        python = set_up("test" if options.task == "test" else "book")
+        sys.exit(subprocess.run([python, __file__, options.task, "--here"], check=False).returncode)
+
+    # A notebook's kernel and its `!ttlkit` must be this environment's, not one installed for the user.
+    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
+    os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
+    # Outputs must be the same whether or not the weights had to be downloaded first.
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    tasks[options.task]()
+
+
+if __name__ == "__main__":
+    main()
