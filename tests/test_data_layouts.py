@@ -15,6 +15,7 @@ from scipy.io import savemat
 
 from ttlkit.data import data_root, describe, load
 from ttlkit.errors import InputError
+from ttlkit.locations import cache_folder
 
 
 def tree(root, *files):
@@ -270,7 +271,7 @@ def test_data_folder_is_the_argument_then_the_variable_then_the_cache(tmp_path, 
     monkeypatch.setenv("TTLKIT_DATA", str(tmp_path / "variable"))
     assert (data_root(tmp_path), data_root()) == (tmp_path, tmp_path / "variable")
     monkeypatch.setenv("TTLKIT_DATA", "")
-    assert data_root().name == "data" and "ttlkit" in data_root().parts
+    assert data_root() == cache_folder() / "data"
 
 
 def test_the_data_layer_needs_no_torch():
