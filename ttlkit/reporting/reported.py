@@ -1,0 +1,107 @@
+"""The papers' own numbers, as transcribed in `data_manifests/reported/`."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from math import nan
+from statistics import fmean
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from ttlkit.locations import bundled
+from ttlkit.reporting.variants import Variant
+
+_COLUMNS = ["paper", "table", "kind", "backbone", "dataset", "method", "metric", "value", "note"]
+_METRICS = ("accuracy", "worst_group", "gap", "train_weighted")
+_ROUNDING = 0.005 + 1e-9  # of one printed cell
+
+
+def reported() -> pd.DataFrame:
+    """Every transcribed number, one a row. A printed average has its column's name as its dataset."""
+    return pd.DataFrame(_values(), columns=_COLUMNS)
+
+
+def checks() -> pd.DataFrame:
+    """Each printed average, difference or gap beside the value computed from its row, and whether it adds up."""
+    rows = []
+    for table in _tables():
+        for names, printed, computed, tolerance in _sums(table):
+            status = "adds up" if abs(printed - computed) <= tolerance else "does not add up"
+            found = {"printed": printed, "computed": computed}
+            found["status"] = "cells missing" if pd.isna(printed - computed) else status
+            rows.append({"paper": table["paper"], "table": table["table"], **names, **found})
+    return pd.DataFrame(rows)
+
+
+def discrepancies() -> pd.DataFrame:
+    """The rows of `checks` that are off by more than rounding explains."""
+    return checks().query("status == 'does not add up'").reset_index(drop=True)
+
+
+def values_for(variant: Variant) -> dict[str, Any]:
+    """A report's cells for the paper's values, which are empty unless the paper ran this very experiment."""
+    offered = _by_experiment().get((variant.dataset, variant.backbone, variant.name), [])
+    same = [cell for cell in offered if _settings(cell["method"]) == variant.chosen and variant.is_standard]
+    values = {cell["metric"]: cell["value"] for cell in same}
+    return {
+        "paper": values.get("accuracy", nan),
+        "paper_worst_group": values.get("worst_group", nan),
+        "paper_source": f"{same[0]['paper']}, {same[0]['table']}" if same else "",
+    }
+
+
+@cache
+def _tables() -> list[dict[str, Any]]:
+    paths = sorted((bundled("data_manifests") / "reported").glob("*.yaml"))
+    return [yaml.safe_load(path.read_text(encoding="utf-8")) for path in paths]
+
+
+def _rows(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """A file has either `rows` with several metrics, or accuracies as `methods` by `datasets`."""
+    yield from table.get("rows", [])
+    for method, cells in table.get("methods", {}).items():
+        for dataset, cell in zip(table["datasets"], cells, strict=True):
+            yield {"dataset": dataset, "method": method, "accuracy": cell}
+
+
+def _values() -> list[dict[str, Any]]:
+    return [
+        {"note": ""} | table | row | {"metric": metric, "value": row[metric]}
+        for table in _tables()
+        for row in _rows(table)
+        for metric in _METRICS
+        if row.get(metric) is not None
+    ]
+
+
+@cache
+def _by_experiment() -> dict[tuple[str, str, str], list[dict[str, Any]]]:
+    found = defaultdict(list)
+    for cell in _values():
+        found[cell["dataset"], cell["backbone"], cell["method"].partition(":")[0]].append(cell)
+    return dict(found)
+
+
+@cache
+def _settings(method: str) -> dict[str, Any]:
+    pairs = (setting.split("=") for setting in method.split(":")[1:])
+    return {name: yaml.safe_load(value) for name, value in pairs}
+
+
+def _sums(table: dict[str, Any]) -> Iterator[tuple[dict[str, str], float, float, float]]:
+    """What a table prints that follows from its other cells: names, printed, computed, tolerance."""
+    for method, row in table.get("methods", {}).items():
+        cells = {d: nan if cell is None else cell for d, cell in zip(table["datasets"], row, strict=True)}
+        for column, parts in table["averages"].items():
+            computed = fmean(cells[dataset] for dataset in parts)
+            yield {"method": method, "column": column}, cells[column], computed, 2 * _ROUNDING
+    for method, row in table.get("differences", {}).items():
+        beside = zip(table["datasets"], row, table["methods"][method], table["methods"]["clip"], strict=True)
+        for dataset, printed, cell, clip in beside:
+            yield {"method": method, "column": f"{dataset} difference"}, printed, cell - clip, 3 * _ROUNDING
+    for row in table.get("rows", []):
+        if "gap" in row:
+            names = {"method": row["method"], "column": f"{row['dataset']} gap"}
+            yield names, row["gap"], row["accuracy"] - row["worst_group"], 3 * _ROUNDING

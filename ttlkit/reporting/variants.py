@@ -1,0 +1,222 @@
+"""Sort records into variants: the sets of rows that may be averaged together."""
+
+import json
+import os
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ttlkit.data import manifests
+from ttlkit.data.benchmark import Benchmark
+from ttlkit.errors import InputError
+
+Records = pd.DataFrame | str | os.PathLike[str]
+
+# A record's key without its seed, and the split. Rows that differ in any of these are never merged.
+_IDENTITY = ["dataset", "source", "split", "backbone", "name", "version", "settings", "prompts", "stream"]
+_FACTS = ["template", "needs", "classes", "total", "group_sizes", "created"]  # read from the newest row
+_PER_ROW = ["image", "method", "seed", "prediction", "label", "group", "confidence"]
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    """One method, with one set of settings, on one benchmark: all its seeds and images."""
+
+    dataset: str
+    source: str
+    split: str
+    backbone: str
+    name: str
+    version: str
+    settings: str
+    prompts: str
+    stream: str
+    template: str
+    needs: str
+    classes: int
+    total: int
+    group_sizes: str
+    created: int  # rank of its newest row among all records
+    spellings: tuple[str, ...]  # "ttl" and "ttl:steps=1" are one variant; shortest first
+    unreadable: int
+    images: NDArray[np.intp] = field(repr=False)  # [images], ascending; numbered alike in all variants
+    groups: NDArray[np.str_] = field(repr=False)  # [images]
+    correct: NDArray[np.float64] = field(repr=False)  # [seeds, images]; NaN where a seed has no record
+    confidence: NDArray[np.float64] = field(repr=False)  # [seeds, images]
+    distinction: str = ""  # what sets it apart from variants that a table would otherwise show alike
+
+    @property
+    def method(self) -> str:
+        return self.spellings[0]
+
+    @property
+    def benchmark(self) -> tuple[str, str, str]:
+        return self.dataset, self.source, self.split
+
+    @cached_property
+    def scores(self) -> NDArray[np.float64]:
+        """Each image's mean over its seeds, so that seeds never count as more images."""
+        return np.nansum(self.correct, axis=0) / np.isfinite(self.correct).sum(axis=0)
+
+    @cached_property
+    def chosen(self) -> dict[str, Any]:
+        """The settings that are neither the method's defaults nor the manifest's for this dataset."""
+        settings = json.loads(self.settings or "{}")
+        shipped = _shipped(self.dataset) if settings and not self.source else None
+        usual = shipped.settings.get(self.name, {}) if shipped else {}
+        return {name: value for name, value in settings.items() if (name, value) not in usual.items()}
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether it ran on the test split of a manifest's benchmark, with the manifest's prompt."""
+        shipped = None if self.source else _shipped(self.dataset)
+        return shipped is not None and self.split == "test" and self.template in ("", shipped.template)
+
+    def sizes(self, split: str) -> dict[str, int]:
+        """Images per group in the full dataset's "test" or "train" split; empty if not known."""
+        sizes = json.loads(self.group_sizes or "{}").get(split) or {}
+        return {group: size for group, size in sizes.items() if size}
+
+    def answers_to(self, method: str) -> bool:
+        return method in self.spellings or (method == self.name and not self.chosen)
+
+    def on(self, images: NDArray[np.intp]) -> "Variant":
+        """This variant on those of its images that are among `images`."""
+        keep = np.isin(self.images, images, assume_unique=True)
+        if keep.all():
+            return self
+        return replace(
+            self,
+            images=self.images[keep],
+            groups=self.groups[keep],
+            correct=self.correct[:, keep],
+            confidence=self.confidence[:, keep],
+        )
+
+
+def variants_of(records: Records, common: bool = False) -> list[Variant]:
+    """The variants in the records, in an order that does not depend on the order of the rows."""
+    rows = _labelled(records).sort_values("created", kind="stable", ignore_index=True)
+    for column in {*_IDENTITY, "method", "group", "template", "needs", "group_sizes"}:
+        rows[column] = _as_categories(rows[column])
+    rows["image"] = pd.factorize(rows["image"], sort=True)[0]
+    rows["variant"] = rows.groupby(_IDENTITY, observed=True).ngroup()
+    spelt = defaultdict(list)
+    for number, method in rows[["variant", "method"]].drop_duplicates().itertuples(index=False):
+        spelt[number].append(method)
+    rows = rows.drop_duplicates(["variant", "seed", "image"], keep="last")
+
+    # Plain arrays from here on: a pandas call per variant would be most of a report's time.
+    columns = {name: rows[name].to_numpy() for name in ("image", "seed", "prediction", "label", "confidence")}
+    columns["group"] = rows["group"].cat.codes.to_numpy()
+    group_names = rows["group"].cat.categories.to_numpy(str)
+    places = rows.groupby("variant").indices
+    newest = rows.assign(created=rows.index).drop_duplicates("variant", keep="last").set_index("variant")
+    found = [
+        Variant(
+            **facts,
+            spellings=tuple(sorted(spelt[number], key=lambda text: (len(text), text))),
+            **_by_image({name: column[places[number]] for name, column in columns.items()}, group_names),
+        )
+        for number, facts in newest[_IDENTITY + _FACTS].to_dict("index").items()
+    ]
+    found.sort(key=lambda v: (*v.benchmark, v.backbone, v.method, *(getattr(v, c) for c in _IDENTITY)))
+    return _told_apart(_on_common_images(found) if common else found)
+
+
+def baselines_of(variants: list[Variant], baseline: str) -> dict[Variant, Variant]:
+    """What each variant is compared with: the baseline on the same benchmark and backbone, if it was run."""
+    candidates = defaultdict(list)
+    for variant in variants:
+        if variant.answers_to(baseline):
+            candidates[variant.benchmark, variant.backbone].append(variant)
+    return {
+        v: max(offered, key=lambda c: (c.prompts == v.prompts, c.stream == v.stream, c.created))
+        for v in variants
+        if (offered := candidates[v.benchmark, v.backbone]) and not v.answers_to(baseline)
+    }
+
+
+@cache
+def _shipped(dataset: str) -> Benchmark | None:
+    return manifests.read_manifest(dataset).benchmark if dataset in manifests.names() else None
+
+
+def _labelled(records: Records) -> pd.DataFrame:
+    where = "The records"
+    if not isinstance(records, pd.DataFrame):
+        from ttlkit.evaluation.store import read_records
+
+        where, records = f"The records in {records}", read_records(records)
+    if records.empty:
+        raise InputError(f"{where} are empty. Make some with `ttlkit run`, or check the folder or filter.")
+    needed = _IDENTITY + _FACTS + _PER_ROW
+    if missing := [column for column in needed if column not in records]:
+        raise InputError(f"{where} lack {', '.join(missing)}. Pass all columns that ttlkit.evaluate returns.")
+    rows = records.loc[records["label"].to_numpy() >= 0, needed]
+    if rows.empty:
+        raise InputError(f"{where} have no labels, so no accuracy. Run a labelled dataset with `ttlkit run`.")
+    return rows
+
+
+def _as_categories(column: pd.Series) -> pd.Series:
+    """Text as categories. A missing value is empty text, since a groupby would drop its row."""
+    if column.hasnans:
+        column = column.astype(object).fillna("")
+    return column.astype("category")
+
+
+def _by_image(rows: dict[str, NDArray[Any]], group_names: NDArray[np.str_]) -> dict[str, Any]:
+    scored = {name: column[rows["prediction"] >= 0] for name, column in rows.items()}
+    images, image = np.unique(scored["image"], return_inverse=True)
+    seeds, seed = np.unique(scored["seed"], return_inverse=True)
+    correct, confidence = np.full((2, len(seeds), len(images)), np.nan)
+    correct[seed, image] = scored["prediction"] == scored["label"]
+    confidence[seed, image] = scored["confidence"]
+    groups = np.empty(len(images), group_names.dtype)
+    groups[image] = group_names[scored["group"]]
+    return {
+        "images": images,
+        "groups": groups,
+        "correct": correct,
+        "confidence": confidence,
+        "unreadable": len(np.setdiff1d(rows["image"][rows["prediction"] < 0], images)),
+    }
+
+
+def _on_common_images(variants: list[Variant]) -> list[Variant]:
+    images = defaultdict(list)
+    for variant in variants:
+        images[variant.benchmark].append(variant.images)
+    shared = {benchmark: reduce(np.intersect1d, each) for benchmark, each in images.items()}
+    return [variant.on(shared[variant.benchmark]) for variant in variants]
+
+
+def _told_apart(variants: list[Variant]) -> list[Variant]:
+    def scope(variant: Variant, column: str) -> tuple[str, ...]:
+        # Other images or prompts matter beside any row of the dataset; the rest, beside a namesake.
+        if column in ("split", "source", "prompts"):
+            return column, variant.dataset
+        return column, variant.dataset, variant.backbone, variant.method
+
+    columns = ("split", "source", "name", "version", "settings", "template", "prompts", "stream")
+    seen = defaultdict(set)
+    for variant in variants:
+        for column in columns:
+            seen[scope(variant, column)].add(getattr(variant, column))
+    return [
+        replace(
+            v,
+            distinction=", ".join(
+                f"{column} {getattr(v, column) or 'none'}"
+                for column in columns
+                if len(seen[scope(v, column)]) > 1
+            ),
+        )
+        for v in variants
+    ]
