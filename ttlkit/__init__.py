@@ -9,12 +9,14 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "errors",
     "Method": "methods.base",
+    "Streaming": "methods.base",
+    "Backbone": "backbone",
     "Classifier": "classifier",
     "ZeroShot": "classifier",
     "TTL": "classifier",
     "TTR": "classifier",
     "evaluate": "evaluation.runner",
-    "published": "evaluation.runner",
+    "published": "evaluation.published",
     "read_records": "evaluation.store",
     "report": "reporting.summary",
 }

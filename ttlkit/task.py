@@ -1,5 +1,6 @@
 """What a method sees of the problem: the backbone and the classes, never a test label."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,13 +26,32 @@ class Training:
     attributes: tuple[int, ...] = ()
 
 
+def check_seed(seed: int) -> int:
+    if seed != int(seed) or not 0 <= seed < 2**63:
+        raise InputError(f"The seed is {seed}; it must be a whole number from 0 to 2**63 - 1.")
+    return int(seed)
+
+
 class Task(Memory):
     """Shared by the methods of one run. Keep what is fitted or encoded once a run with `once`."""
 
-    def __init__(self, backbone: Backbone, classes: Classes, seed: int = 0, training: Training | None = None) -> None:
+    def __init__(
+        self, backbone: Backbone, classes: Classes, seed: int = 0, training: Training | None = None
+    ) -> None:
         super().__init__()
         self.backbone, self.classes, self.seed, self._training = backbone, classes, seed, training
         self.data: Path | None = None  # the dataset's folder, for a method that declares annotations
+
+    @property
+    def fp32(self) -> "Task":
+        """The same task at full precision."""
+        return self.once("fp32", lambda: Task(self.backbone.fp32, self.classes, self.seed))
+
+    def with_access(self, training: Training | None, data: Path | None) -> "Task":
+        """This task as one method sees it. The memory stays shared."""
+        task = copy.copy(self)
+        task._training, task.data = training, data
+        return task
 
     @property
     def text(self) -> Tensor:
@@ -44,7 +64,9 @@ class Task(Memory):
     @property
     def training(self) -> Training:
         if self._training is None:
-            raise InputError("This method needs training images; use `ttlkit run` on a dataset that has them.")
+            raise InputError(
+                "This method needs training images; use `ttlkit run` on a dataset that has them."
+            )
         return self._training
 
     def training_batches(self) -> Iterator[Batch]:

@@ -37,7 +37,9 @@ def load_model(name: str) -> tuple[Any, Any]:
 def adopt_model(model: Any, untrained: bool) -> Any:
     """A frozen fp32 copy of the caller's model, which itself stays as it is."""
     if not hasattr(model, "visual") or not hasattr(model, "logit_scale"):
-        raise InputError(f"A {type(model).__name__} is not an open_clip model; pass one, or a backbone's name.")
+        raise InputError(
+            f"A {type(model).__name__} is not an open_clip model; pass one, or a backbone's name."
+        )
     scale = float(model.logit_scale.detach().exp())
     if not untrained and any(math.isclose(scale, start, rel_tol=0.01) for start in (1 / 0.07, 10.0)):
         raise InputError(
@@ -61,13 +63,17 @@ def _parse(name: str) -> tuple[str, str, bool]:
     tag = open_clip.get_pretrained_cfg(architecture, weights)
     if not tag and not Path(weights).is_file():
         known = ", ".join(open_clip.list_pretrained_tags_by_model(architecture)) or "none"
-        raise InputError(f"'{name}' names no weights; after the slash put a checkpoint file or one of: {known}.")
+        raise InputError(
+            f"'{name}' names no weights; after the slash put a checkpoint file or one of: {known}."
+        )
     # open_clip only warns when the weights were trained with another activation than the architecture's.
     return architecture, weights, bool(tag.get("quick_gelu"))
 
 
 def not_a_vit(name: str) -> InputError:
-    return InputError(f"Backbone '{name}' is not a plain vision transformer; use one such as ViT-B-16/openai.")
+    return InputError(
+        f"Backbone '{name}' is not a plain vision transformer; use one such as ViT-B-16/openai."
+    )
 
 
 class _SkipInitialisation(torch.overrides.TorchFunctionMode):

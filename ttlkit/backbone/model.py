@@ -78,7 +78,9 @@ class Backbone:
     def encode_images(self, pixels: Tensor) -> Tensor:
         """Normalised pixels to unit embeddings [n, dimensions]."""
         vision = self.vision
-        return self.chunked(lambda part: (vision.head(vision.run(vision.embed(pixels[part]))),), len(pixels))[0]
+        return self.chunked(lambda part: (vision.head(vision.run(vision.embed(pixels[part]))),), len(pixels))[
+            0
+        ]
 
     def tokenize(self, prompts: Sequence[str]) -> Tensor:
         """Token ids [n, context length]. A prompt that would be cut short is refused."""

@@ -121,4 +121,6 @@ class Text(Tower):
 
     def head(self, x: Tensor, positions: Tensor) -> Tensor:
         """The output at each prompt's position in `positions`, in the joint space: fp32, not normalised."""
-        return finite(self.norm_post(x[torch.arange(len(x)), positions].float()) @ self.module.text_projection)
+        return finite(
+            self.norm_post(x[torch.arange(len(x)), positions].float()) @ self.module.text_projection
+        )

@@ -1,5 +1,6 @@
 """The record format: one row per image and method. `book/records.md` documents it for users."""
 
+import pandas as pd
 import pyarrow as pa
 
 FORMAT_VERSION = 1
@@ -18,7 +19,7 @@ SCHEMA = pa.schema(
         ("error", _TEXT),  # empty, or why the image could not be scored
         ("details", pa.string()),  # JSON object: what the method adds for figures
         # What made the row.
-        ("key", _TEXT),  # digest of the next eight columns
+        ("key", _TEXT),  # digest of the dataset, the split and the next eight columns
         ("name", _TEXT),
         ("version", _TEXT),
         ("settings", _TEXT),  # JSON object of the settings that are not at their default
@@ -44,3 +45,9 @@ SCHEMA = pa.schema(
     ],
     metadata={"ttlkit_format": str(FORMAT_VERSION)},
 )
+
+
+def tidy(rows: pd.DataFrame) -> pd.DataFrame:
+    """Forget the categories of rows that were filtered out."""
+    columns = rows.select_dtypes("category")
+    return rows.assign(**{c: rows[c].cat.remove_unused_categories() for c in columns}).reset_index(drop=True)

@@ -1,5 +1,6 @@
 """The interface that every method shares: samples in, class scores out."""
 
+import base64
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, ClassVar, NamedTuple
@@ -29,6 +30,11 @@ class Need(StrEnum):
 class Scores(NamedTuple):
     logits: Tensor  # [images, classes]
     details: list[dict[str, Any]]  # for each image, JSON values to keep in its record
+
+
+def pack(vector: Tensor) -> str:
+    """A vector as a short JSON value for `Scores.details`: base64 of little-endian fp16."""
+    return base64.b64encode(vector.detach().cpu().numpy().astype("<f2").tobytes()).decode()
 
 
 @dataclass(frozen=True)

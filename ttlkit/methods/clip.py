@@ -37,6 +37,8 @@ class Ensemble(Method):
 def mean_text(task: Task, templates: tuple[str, ...]) -> Tensor:
     def encode() -> Tensor:
         prompts = [fill(template, phrase) for phrase in task.classes.phrases for template in templates]
-        return F.normalize(task.backbone.encode_text(prompts).unflatten(0, (-1, len(templates))).mean(1), dim=-1)
+        return F.normalize(
+            task.backbone.encode_text(prompts).unflatten(0, (-1, len(templates))).mean(1), dim=-1
+        )
 
     return task.once(("mean text", templates), encode)

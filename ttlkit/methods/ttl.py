@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from ttlkit.entropy import confidence_weights, entropy, surest
 from ttlkit.lora import LoRA, view_gradients
-from ttlkit.methods.base import Method, Scores
+from ttlkit.methods.base import Method, Scores, pack
 from ttlkit.sample import Batch, Sample
 from ttlkit.task import Task
 
@@ -51,7 +51,9 @@ class TTL(Method):
         self.require(0 < self.alpha < math.inf and 0 < self.lr < math.inf, "alpha and lr must be above 0")
         self.require(abs(self.epsilon) <= 20, "epsilon must be from -20 to 20")
         if self.octile is not None:
-            self.require(1 <= self.octile <= 8 <= self.views * self.rho, "octile must be 1 to 8, of 8 views or more")
+            self.require(
+                1 <= self.octile <= 8 <= self.views * self.rho, "octile must be 1 to 8, of 8 views or more"
+            )
 
     def check(self, task: Task) -> None:
         self.initial(task)
@@ -104,12 +106,13 @@ class TTL(Method):
     def scores(self, batch: Batch, task: Task) -> Scores:
         results = [self.adapt(sample, task) for sample in batch]
         # The variants start from the same views, so only the paper's setting describes them.
-        details = [_describe(result.view_logits) if self == TTL() else {} for result in results]
+        details = [_describe(result) if self == TTL() else {} for result in results]
         return Scores(torch.stack([result.logits for result in results]), details)
 
 
-def _describe(view_logits: Tensor) -> dict[str, list]:
+def _describe(result: Adaptation) -> dict[str, Any]:
     return {
-        "view_predictions": view_logits.argmax(-1).tolist(),
-        "view_entropies": [round(h, 3) for h in entropy(view_logits).tolist()],
+        "view_predictions": result.view_logits.argmax(-1).tolist(),
+        "view_entropies": [round(h, 3) for h in entropy(result.view_logits).tolist()],
+        "embedding": pack(result.embedding),
     }

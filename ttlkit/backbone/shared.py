@@ -1,0 +1,29 @@
+"""Turning what a user passed as `backbone` into one, without loading the same weights twice."""
+
+from functools import lru_cache
+
+import torch
+
+from ttlkit.backbone.devices import choose_device, choose_precision
+from ttlkit.backbone.model import Backbone
+from ttlkit.errors import InputError
+from ttlkit.naming import backbone_name
+
+BackboneSpec = str | torch.nn.Module | Backbone
+
+
+def get_backbone(spec: BackboneSpec, device: str | None = None, precision: str | None = None) -> Backbone:
+    if isinstance(spec, Backbone):
+        if precision not in (None, spec.precision) or (device and choose_device(device) != spec.device):
+            raise InputError("A Backbone has its own device and precision; set them where it is made.")
+        return spec
+    with torch.inference_mode(False):  # weights made in inference mode could not take part in a backward pass
+        if not isinstance(spec, str):
+            return Backbone(spec, device, precision)
+        chosen = choose_device(device)
+        return _latest(spec, backbone_name(spec), chosen, choose_precision(precision, chosen))
+
+
+@lru_cache(maxsize=1)
+def _latest(spec: str, _content: str, device: torch.device, precision: str) -> Backbone:
+    return Backbone(spec, device, precision)

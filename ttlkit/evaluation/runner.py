@@ -1,0 +1,144 @@
+"""`evaluate`: methods on a benchmark, computing only the records that are missing."""
+
+import dataclasses
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+import torch
+
+from ttlkit import data as datasets
+from ttlkit.backbone import Backbone
+from ttlkit.backbone.shared import BackboneSpec, get_backbone
+from ttlkit.classes import fill
+from ttlkit.data import Benchmark
+from ttlkit.errors import InputError
+from ttlkit.evaluation.access import classes_of, grant
+from ttlkit.evaluation.items import Contents, Item
+from ttlkit.evaluation.jobs import Job, Setup, current_rows, keep_share, make_jobs, plan
+from ttlkit.evaluation.loop import Loop
+from ttlkit.evaluation.published import published
+from ttlkit.evaluation.records import tidy
+from ttlkit.evaluation.store import Store
+from ttlkit.locations import cache_folder
+from ttlkit.methods.specs import Spec, parse_methods
+from ttlkit.naming import DEFAULT_BACKBONE, backbone_name
+from ttlkit.task import Task, check_seed
+
+Place = str | os.PathLike[str]
+QUICK_IMAGES = 24
+
+
+def evaluate(
+    methods: Spec | Sequence[Spec],
+    dataset: Place | Sequence[Place],
+    *,
+    limit: int | None = None,
+    seed: int = 0,
+    data: Place | None = None,
+    out: Place | None = None,
+    scale: Literal["published", "quick", "full"] = "full",
+    backbone: BackboneSpec = DEFAULT_BACKBONE,
+    device: str | None = None,
+    precision: str | None = None,
+    template: str | None = None,
+    split: str = "test",
+    order: str = "shuffled",
+    cache: Place | None = None,
+    progress: bool = True,
+) -> pd.DataFrame:
+    """Records of each method on the first `limit` images present of each dataset.
+
+    Args:
+        methods: Names such as `"ttl:steps=3"`, or `Method` classes or instances. They share their work.
+        dataset: A benchmark's name, a folder per class or a CSV file; or a list of them.
+        limit: How many images, from the start of the order. All by default.
+        seed: Of the views and adapters. The order of the images does not depend on it.
+        data: The folder of datasets: `TTLKIT_DATA` by default, then the user's cache folder.
+        out: The folder of records, by default in the user's cache folder. Valid rows there are reused.
+        scale: `"full"` computes what is missing from `out`. `"published"` only reads the book's records,
+            and needs no dataset. `"quick"` computes 24 of the book's images afresh, stores nothing,
+            and prints how often they agree with it.
+        backbone: `"architecture/weights"`, an open_clip model or a `Backbone`.
+        device: `"cpu"`, `"cuda"` or `"mps"`; the best by default.
+        precision: `"fp32"`, `"bf16"` or `"fp16"`; the fastest safe one by default.
+        template: A prompt with `{}` for the class, in place of the benchmark's prompts.
+        split: `"test"`, `"development"`, `"train"` or `"validation"`.
+        order: `"shuffled"`, or `"file"` for the dataset's own order.
+        cache: A folder in which to keep the views' embeddings for later runs.
+        progress: Whether to print the plan and a progress bar.
+
+    Under `torchrun`, each process computes its share and returns the rows that are finished by then.
+    """
+    if scale not in ("published", "quick", "full"):
+        raise InputError(f"Unknown scale '{scale}'; choose published, quick or full.")
+    if limit is not None and limit < 1:
+        raise InputError(f"The limit is {limit}; it must be at least 1.")
+    parsed, seed = parse_methods(methods), check_seed(seed)
+    if not isinstance(backbone, str):
+        backbone = get_backbone(backbone, device, precision)
+    weights = backbone.name if isinstance(backbone, Backbone) else backbone_name(backbone)
+    names = [os.fspath(name) for name in ([dataset] if isinstance(dataset, str | os.PathLike) else dataset)]
+    root = None if data is None else Path(data)
+
+    def jobs_for(benchmark: Benchmark, total: int) -> tuple[Setup, list[Job]]:
+        classes = classes_of(benchmark)
+        if template is not None:
+            prompts = tuple(fill(template, phrase) for phrase in classes.phrases)
+            if len(set(prompts)) == 1:
+                raise InputError(f"The template {template!r} has no {{}}; put one where the class goes.")
+            classes = dataclasses.replace(classes, template=template, prompts=prompts)
+        setup = Setup(
+            benchmark.name, classes, weights, seed, split, order, benchmark.source, total,
+            benchmark.group_sizes, benchmark.settings,
+        )  # fmt: skip
+        return setup, make_jobs(parsed, setup)
+
+    if scale == "published":
+        keys = [job.key for name in names for job in jobs_for(datasets.describe(name), 0)[1]]
+        return published(keys, limit)
+
+    loaded = [(name, datasets.load(name, root, split, order)) for name in names]  # any error comes first
+    folder = None if scale == "quick" else cache_folder() / "records" if out is None else Path(out)
+    rank, processes = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+    if device is None and processes > 1 and torch.cuda.is_available():
+        device = f"cuda:{int(os.environ.get('LOCAL_RANK', 0)) % torch.cuda.device_count()}"
+    results = []
+    for name, found in loaded:
+        setup, jobs = jobs_for(found.benchmark, found.total)
+        examples = found.examples
+        if scale == "quick":
+            book = published([job.key for job in jobs])
+            ids = set(book.image)
+            examples = (tuple(e for e in examples if e.id in ids) or examples)[:QUICK_IMAGES]
+        items = [Item(e.id, e.path, e.label, e.group, e.attribute) for e in examples[:limit]]
+        with Store(folder) as store:
+            contents, stored = Contents(folder), store.read()
+            for job in jobs:
+                grant(job, found, name, root, contents)
+            plan(jobs, items, stored, contents)
+            missing = sum(len(job.todo) for job in jobs)
+            if progress and rank == 0:
+                counts = f"{sum(job.reused for job in jobs):,} rows reused, {missing:,} to compute"
+                print(f"{setup.dataset}, {len(items):,} of {found.total:,} images: {counts}", file=sys.stderr)
+            if processes > 1:
+                keep_share(jobs, len(items), rank, processes)
+            if any(job.todo for job in jobs):
+                task = Task(get_backbone(backbone, device, precision), setup.classes, seed)
+                loop = Loop(jobs, items, task, store, contents, None if cache is None else Path(cache))
+                loop.run(progress and rank == 0)
+            if missing:
+                stored = store.read()
+            if processes > 1:  # other processes' shares may still be stale
+                plan(jobs, items, stored, contents, retry=False)
+        results.append(current_rows(jobs, items, stored))
+        if scale == "quick":
+            pairs = results[-1].merge(book, on=["key", "image"])
+            same = (pairs.prediction_x == pairs.prediction_y).sum()
+            print(
+                f"{setup.dataset}: {same} of the {len(pairs)} predictions that the book also has agree with it"
+            )
+    return results[0] if len(results) == 1 else tidy(pd.concat(results))
