@@ -18,6 +18,7 @@ import ttlkit
 from ttlkit.cli import report as command
 from ttlkit.errors import InputError
 from ttlkit.evaluation.records import SCHEMA
+from ttlkit.evaluation.store import Store
 from ttlkit.reporting.export import Report, as_terminal
 from ttlkit.reporting.summary import NearChanceWarning, pooled, report
 from ttlkit.reporting.variants import variants_of
@@ -97,6 +98,9 @@ def test_methods_without_a_shared_image_have_no_difference():
 def test_unreadable_images_are_counted_and_not_scored():
     table = by_method(made("clip", [1, 1, 0, -1]), made("ttl", [-1] * 4))
     assert (list(table.n), list(table.unreadable)) == ([3, 0], [1, 4])
+    assert ["clip", "1", "of", "8100", "2"] in map(
+        str.split, as_terminal(made("clip", [1, -1, -1])).split("\n")
+    )
     assert table.accuracy["clip"] == approx(200 / 3) and np.isnan(table.accuracy["ttl"])
 
 
@@ -309,6 +313,18 @@ def run_command(*arguments):
     parser = ArgumentParser()
     command.add_arguments(parser)
     return command.run(parser.parse_args([str(argument) for argument in arguments]))
+
+
+def test_the_command_reports_on_a_folder(tmp_path, capsys):
+    with Store(tmp_path) as store:
+        records = both(made("clip", runs(8, 2), key="1"), made("ttl", runs(3, 2), key="2"))
+        store.add(records.to_dict("records"))
+    assert list(report(tmp_path).accuracy) == [80, 60]
+    assert run_command(tmp_path, "--common", "--baseline", "ttl", "--out", tmp_path / "new" / "r.csv") == 0
+    assert capsys.readouterr().out.count(" 5 of 8100") == 2
+    assert list(pd.read_csv(tmp_path / "new" / "r.csv").difference) == approx([np.nan, 40], nan_ok=True)
+    with pytest.raises(InputError, match="'tll' is not in the records"):
+        run_command(tmp_path, "--baseline", "tll")
 
 
 def test_the_command_refuses_an_unknown_format(tmp_path):

@@ -24,13 +24,13 @@ def reported() -> pd.DataFrame:
 
 
 def checks() -> pd.DataFrame:
-    """Each printed average, difference or gap beside the value computed from its row, and whether it adds up."""
+    """Each printed average, difference or gap beside the value that its row gives, with a status."""
     rows = []
     for table in _tables():
         for names, printed, computed, tolerance in _sums(table):
             status = "adds up" if abs(printed - computed) <= tolerance else "does not add up"
-            found = {"printed": printed, "computed": computed}
-            found["status"] = "cells missing" if pd.isna(printed - computed) else status
+            status = "cells missing" if pd.isna(printed - computed) else status
+            found = {"printed": printed, "computed": computed, "status": status}
             rows.append({"paper": table["paper"], "table": table["table"], **names, **found})
     return pd.DataFrame(rows)
 
@@ -48,7 +48,7 @@ def values_for(variant: Variant) -> dict[str, Any]:
     return {
         "paper": values.get("accuracy", nan),
         "paper_worst_group": values.get("worst_group", nan),
-        "paper_source": f"{same[0]['paper']}, {same[0]['table']}" if same else "",
+        "paper_source": ", ".join(filter(None, map(same[0].get, ("paper", "table", "note")))) if same else "",
     }
 
 

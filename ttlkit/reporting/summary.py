@@ -109,7 +109,7 @@ def over_datasets(variants: list[Variant], baseline: str) -> pd.DataFrame:
     for each in pairs.values():
         first = each[0][0]
         alone = namesakes[first.backbone, first.method] == 1
-        variant = "" if alone else f"version {first.version}, settings {first.settings}"
+        variant = "" if alone else f"version {first.version}, settings {json.dumps(first.chosen)}"
         names = {"backbone": first.backbone, "method": first.method, "variant": variant, "baseline": baseline}
         rows.append(names | _pool(each))
     table = pd.DataFrame(rows, columns=_POOLED_COLUMNS)

@@ -18,13 +18,15 @@ class Table:
 
 
 def tables(per_dataset: pd.DataFrame, pooled: pd.DataFrame) -> list[Table]:
-    """One table per dataset and backbone, a second if it has groups, and last the pooled differences."""
+    """Per dataset and backbone: accuracy, then groups and runs if there is anything to say. Pooled last."""
     found = []
     for (dataset, backbone), part in per_dataset.groupby(["dataset", "backbone"], sort=False):
         rows = part.to_dict("records")
         found.append(_table(f"{dataset}, {backbone}", rows, _accuracy_cells))
         if part["worst_group"].notna().any():
             found.append(_table(f"{dataset}, {backbone}: groups", rows, _group_cells))
+        if unusual := [row for row in rows if any(_run_cells(row).values())]:
+            found.append(_table(f"{dataset}, {backbone}: runs", unusual, _run_cells))
     several = pooled[pooled["dataset_count"] > 1]
     for (backbone, datasets), part in several.groupby(["backbone", "datasets"], sort=False):
         title = f"Pooled with equal weight over {datasets}; {backbone}"
@@ -34,7 +36,7 @@ def tables(per_dataset: pd.DataFrame, pooled: pd.DataFrame) -> list[Table]:
 
 def notes(per_dataset: pd.DataFrame, pooled: pd.DataFrame, baseline: str) -> list[str]:
     """What a reader must know to take the tables rightly."""
-    found = ["Percentages, with 95% intervals in brackets."]
+    found = ["Percentages, with 95% intervals in brackets. ECE: expected calibration error."]
     if (per_dataset["baseline"] != "").any():
         found.append(f"Differences are to {baseline}, paired on the n images that both methods scored.")
     if per_dataset["test_weighted"].notna().any():
@@ -69,9 +71,14 @@ def _accuracy_cells(row: Row) -> dict[str, str]:
         "difference": _interval(row, "difference", "+"),
         "p": _p(row["p"]),
         "paired n": str(row["paired_n"]) if row["baseline"] else "",
+        "ECE": _number(row["calibration_error"]),
+    }
+
+
+def _run_cells(row: Row) -> dict[str, str]:
+    return {
         # Name the baseline's variant where there is more than one.
         "against": row["baseline"] if row["baseline"].endswith(")") else "",
-        "calibration error": _number(row["calibration_error"]),
         "seeds": _seeds(row),
         "unreadable": str(row["unreadable"] or ""),
         "needs": row["needs"],

@@ -5,7 +5,7 @@ import os
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, reduce
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from ttlkit.data import manifests
 from ttlkit.data.benchmark import Benchmark
 from ttlkit.errors import InputError
 
-Records = pd.DataFrame | str | os.PathLike[str]
+Records: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
 # A record's key without its seed, and the split. Rows that differ in any of these are never merged.
 _IDENTITY = ["dataset", "source", "split", "backbone", "name", "version", "settings", "prompts", "stream"]
