@@ -2,13 +2,17 @@
 
 import contextlib
 import json
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from ttlkit.digests import digest, file_digest
-from ttlkit.errors import ImageError
+from ttlkit.errors import ImageError, InputError
 from ttlkit.files import replacing
-from ttlkit.images import Photo, open_image
+from ttlkit.images import EXTENSIONS, Photo, find_photos, open_image
+
+Photos = Photo | Iterable[Photo]
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +22,31 @@ class Item:
     label: int = -1
     group: str = ""
     attribute: int = -1
+
+
+def items_of(photos: Photos) -> list[Item]:
+    """A user's photos, with each folder replaced by the photos in it."""
+    alone = isinstance(photos, str | os.PathLike) or not isinstance(photos, Iterable)
+    if alone or getattr(photos, "ndim", None) in (2, 3):  # a 4-D array is a list of images
+        photos = [photos]  # type: ignore[list-item]
+    items = []
+    for number, photo in enumerate(photos):  # type: ignore[arg-type]
+        if not isinstance(photo, str | os.PathLike):
+            items.append(Item(f"<image {number}>", photo))
+            continue
+        path = Path(photo).expanduser()
+        if not photo or not os.path.lexists(path):
+            raise InputError(f"There is no file or folder '{photo}'; check the path.")
+        # A name that is not valid Unicode could not be stored.
+        names = ((str(p).encode(errors="backslashreplace").decode(), p) for p in _photos_at(path))
+        items += [Item(name, p) for name, p in names]
+    if not items:
+        raise InputError(f"No photos were found; a folder is searched for {' '.join(sorted(EXTENSIONS))}.")
+    return items
+
+
+def _photos_at(path: Path) -> list[Path]:
+    return find_photos(path) if path.is_dir() else [path]
 
 
 class Contents:

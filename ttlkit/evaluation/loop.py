@@ -52,7 +52,8 @@ class Loop:
     ) -> None:
         self.items, self.task, self.store, self.contents = items, task, store, contents
         self.cache, self.top_k, self.backbone = cache, top_k, task.backbone
-        self.jobs = [job for job in jobs if job.todo]
+        # Costly methods first: their passes leave behind what the cheap ones need.
+        self.jobs = sorted((job for job in jobs if job.todo), key=lambda j: (-_views(j), not j.streaming))
         self.scorers = {job: Scorer(job, task, task.fp32) for job in self.jobs}
         self.streams = {
             job: Stream(job, scorer, items, lambda position: self._load(position, 1).sample, store.folder)

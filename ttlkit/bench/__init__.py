@@ -1,0 +1,1 @@
+"""Speed, measured against plain implementations in the same run."""

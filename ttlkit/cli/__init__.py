@@ -1,0 +1,45 @@
+"""The `ttlkit` command. Its modules import torch and pandas only once they run, so help is instant."""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+
+import ttlkit
+from ttlkit.cli import bench, data, predict, report, run
+from ttlkit.errors import InputError
+
+COMMANDS = {
+    "predict": (predict, "classify your own photos"),
+    "run": (run, "score methods on a benchmark, and store a record for each image"),
+    "report": (report, "turn records into a table with intervals"),
+    "data": (data, "list, download and verify benchmarks"),
+    "bench": (bench, "time ttlkit against plain implementations"),
+}
+
+
+def make_parser() -> ArgumentParser:
+    parser = ArgumentParser(prog="ttlkit", description=ttlkit.__doc__)
+    parser.add_argument("--version", action="version", version=f"ttlkit {ttlkit.__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (module, summary) in COMMANDS.items():
+        module.add_arguments(commands.add_parser(name, help=summary, description=f"{summary.capitalize()}."))
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns 0, or 1 if some images failed, 2 for an error, 130 after Ctrl-C."""
+    args = make_parser().parse_args(argv)
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):  # Windows' code pages lack most letters
+        reconfigure(errors="backslashreplace")
+    try:
+        return COMMANDS[args.command][0].run(args)
+    except (InputError, OSError) as error:
+        print(f"ttlkit: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        resumable = args.command in ("predict", "run") and args.out
+        print(
+            f"ttlkit: interrupted{'; the same command goes on from here' if resumable else ''}.",
+            file=sys.stderr,
+        )
+        return 130

@@ -1,0 +1,69 @@
+"""`ttlkit predict`: classify photos."""
+
+import glob
+import os
+import sys
+import warnings
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ttlkit.classes import DEFAULT_TEMPLATE, read_classes, user_classes
+from ttlkit.cli.options import add_model_options, model_options, name_failures, printable
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "photos", nargs="+", metavar="PHOTOS_OR_FOLDERS", help="folders include their subfolders"
+    )
+    classes = parser.add_mutually_exclusive_group(required=True)
+    classes.add_argument("--classes", metavar="A,B", help="class names, separated by commas")
+    classes.add_argument(
+        "--classes-file", type=Path, metavar="F", help="one class a line, as LABEL or LABEL: DESCRIPTION"
+    )
+    parser.add_argument(
+        "--method", default="ttl", help="NAME[:SETTING=VALUE] or file.py:Class (default: ttl)"
+    )
+    parser.add_argument("--template", default=DEFAULT_TEMPLATE, metavar="TEXT", help='default: "%(default)s"')
+    parser.add_argument(
+        "--general", metavar="TEXT", help='the general prompt of ttr, such as "a photo of a pet."'
+    )
+    parser.add_argument("--top-k", type=int, default=1, metavar="K", help="give the K likeliest classes")
+    parser.add_argument("--seed", type=int, default=0, help="of the views and adapters (default: 0)")
+    parser.add_argument(
+        "--out", type=Path, metavar="F.csv", help="write here as it goes; run again to resume"
+    )
+    add_model_options(parser)
+
+
+def run(args: Namespace) -> int:
+    from ttlkit.evaluation.answers import records_folder
+    from ttlkit.evaluation.items import items_of
+
+    # Whatever can be refused without the model comes first.
+    classes = read_classes(args.classes_file) if args.classes_file else args.classes.split(",")
+    user_classes(classes, args.template)
+    if args.out:
+        records_folder(args.out)
+    # Windows' shells leave *.jpg to the program.
+    places = [
+        path for p in args.photos for path in ([p] if os.path.lexists(p) else sorted(glob.glob(p)) or [p])
+    ]
+    photos = [item.photo for item in items_of(places)]
+
+    from ttlkit.classifier import Classifier, UnreadablePhoto
+
+    general = {} if args.general is None else {"general": args.general}
+    model = Classifier(
+        classes, args.method, template=args.template, seed=args.seed, **model_options(args), **general
+    )
+    with warnings.catch_warnings(action="ignore", category=UnreadablePhoto):
+        table = model.predict(photos, top_k=args.top_k, out=args.out)
+    failed = table.error != ""
+    if args.out:
+        print(f"Wrote {len(table):,} rows to {args.out}")
+    elif not failed.all():
+        shown = table[~failed].drop(columns="error").map(lambda x: printable(x) if isinstance(x, str) else x)
+        print(shown.to_string(index=False, float_format="%.3f"))
+    if model.method.name == "ttl":
+        print("TTL's confidence is inflated by design; it is not the chance of being right.", file=sys.stderr)
+    return name_failures(zip(table.image[failed], table.error[failed]))
