@@ -67,7 +67,7 @@ class Block:
         )
 
     def __call__(
-        self, x: Tensor, hook: Hook | None = None, causal: bool = False, cls_only: bool = False
+        self, x: Tensor, hook: Hook | None = None, causal: bool | Tensor = False, cls_only: bool = False
     ) -> Tensor:
         """[n, tokens, width] to the same, or with `cls_only` to [n, 1, width] at a sixth of the cost."""
         normed = self.norm1(x)
@@ -81,7 +81,9 @@ class Block:
         return self.down(self.activation(self.up(self.norm2(x))), residual=x)
 
 
-def _attend(q: Tensor, k: Tensor, v: Tensor, *, causal: bool) -> Tensor:
+def _attend(q: Tensor, k: Tensor, v: Tensor, *, causal: bool | Tensor) -> Tensor:
+    if isinstance(causal, Tensor):  # says which keys each query may see
+        return F.scaled_dot_product_attention(q, k, v, causal)
     if q.is_cpu and q.dtype == torch.bfloat16 and not causal:  # twice as fast as the fused CPU kernel
         return ((q * q.shape[-1] ** -0.5) @ k.contiguous().mT).softmax(-1) @ v
     return F.scaled_dot_product_attention(q, k, v, is_causal=causal)
