@@ -59,6 +59,10 @@ class Method:
     def check(self, task: Task) -> None:
         """Raise `InputError`, before any image is read, if the method lacks something."""
 
+    def is_open(self, setting: str) -> bool:
+        """Whether a manifest may fill the setting."""
+        return getattr(self, setting, ...) is None
+
     def require(self, condition: object, problem: str) -> None:
         if not condition:
             raise InputError(f"{self.name or type(self).__name__}: {problem}.")

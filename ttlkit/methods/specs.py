@@ -90,7 +90,7 @@ def configure(method: Method, settings: Mapping[str, Any]) -> Method:
 
 def with_defaults(method: Method, defaults: Mapping[str, Any]) -> Method:
     """Fill the settings that are still None."""
-    return configure(method, {k: v for k, v in defaults.items() if getattr(method, k, ...) is None})
+    return configure(method, {k: v for k, v in defaults.items() if method.is_open(k)})
 
 
 def name_of(method: Method) -> str:
