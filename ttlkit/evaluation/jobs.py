@@ -39,7 +39,7 @@ class Job:
     def __init__(self, method: Method, setup: Setup) -> None:
         defaults = setup.settings.get(method.name, {})
         self.method = with_defaults(method, defaults)
-        self.streaming = isinstance(method, Streaming)
+        self.streaming = isinstance(self.method, Streaming) and self.method.history != 0
         identity = {
             "dataset": setup.dataset,
             "split": setup.split,
