@@ -33,3 +33,32 @@ group_sizes:
   test: {dark-haired woman: 9767, dark-haired man: 7535, blond woman: 2480, blond man: 180}
 settings:
   ttr: {queue: 12, clusters: 3, general: A photo of visible hair.}
+  # The baselines' own prompts. RoboShot's are stereotypes from a language model, which it tries to remove.
+  orth-cali:
+    spurious: [A photo of a male., A photo of a male celebrity., A photo of a man.,
+      A photo of a female., A photo of a female celebrity., A photo of a woman.]
+    rewrites: &rewrites ["A photo of a male celebrity with {}.", "A photo of a female celebrity with {}."]
+  perception-clip: {factors: [/female/male, /young/old, /white skin/dark skin/asian]}
+  roboshot:
+    harmful: [
+      "a person with dark skin tone", "a person with light skin tone",
+      "a person with angular strong facial features", "a person with soft round facial features",
+      "a person with high perceived attractiveness", "a person with low perceived attractiveness",
+      "a person with serious personality traits", "a person with loving personality traits",
+      "a person with high intelligence", "a person with low intelligence",
+      "a person with high confidence level", "a person with low confidence level",
+      "a person with a deep complexion.", "a person with a fair complexion.",
+      "a person with sharp, prominent facial features", "a person with a gentle, rounded face",
+      "an individual with deep-seated character", "a person who is caring and kind.",
+      "a highly intelligent individual.", "a person of limited mental capacity.",
+      "a person who is sure of themselves.", "a person who lacks self-assurance",
+    ]
+    helpful: [
+      "a person with dark hair", "a person with blond hair",
+      "a person with coarse hair texture", "a person with smooth hair texture",
+      "a person with lighter eye color", "a person with darker eye color",
+    ]
+  tie: &tie {prompts: [female, male]}
+  tie-star: *tie
+  bend-vlm: {spurious: [A photo of a male celebrity., A photo of a female celebrity.], rewrites: *rewrites}
+  ttlsa: {rewrites: *rewrites}  # ours, after Orth-Cali's

@@ -15,3 +15,22 @@ prompts: [a photo of no pneumothorax., a photo of a pneumothorax.]
 groups: [[no pneumothorax], [pneumothorax]]
 settings:
   ttr: {queue: 42, clusters: 3, general: An X-ray of a lung.}
+  roboshot:
+    harmful: [
+      "distorted lung contour", "normal lung contour",
+      "normal lung volume", "decreased lung volume",
+      "increased lung opacity", "normal lung opacity",
+      "present mediastinal shift", "absent mediastinal shift",
+    ]
+    helpful: [
+      "consolidation opacity", "airspace opacity",
+      "increased size", "normal size",
+      "symmetrical shape", "uneven shape",
+      "smooth border", "irregular border",
+    ]
+  orth-cali: &phrases {attributes: [with no support device, with a support device]}  # ours
+  perception-clip: *phrases
+  tie: *phrases
+  tie-star: *phrases
+  bend-vlm: *phrases
+  ttlsa: *phrases

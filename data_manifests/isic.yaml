@@ -20,3 +20,10 @@ group_sizes:  # inferred from the accuracies stored in TTR's notebook; no malign
   test: {benign without patch: 437, benign with patch: 55, malignant without patch: 126}
 settings:
   ttr: {queue: 32, clusters: 3, general: A photo of melanoma.}
+  tie: &tie {prompts: [There exists no color patch, There exists a color patch]}
+  tie-star: *tie
+  orth-cali: &phrases {attributes: [with no color patch, with a color patch]}  # ours
+  perception-clip: *phrases
+  roboshot: *phrases
+  bend-vlm: *phrases
+  ttlsa: *phrases

@@ -18,3 +18,10 @@ group_sizes:
   test: {cat: 235, dog: 306}
 settings:
   ttr: {queue: 24, clusters: 3, general: a photo of a pet.}
+  orth-cali: &phrases {attributes: [indoors, outdoors]}  # ours
+  perception-clip: *phrases
+  roboshot: *phrases
+  tie: *phrases
+  tie-star: *phrases
+  bend-vlm: *phrases
+  ttlsa: *phrases

@@ -23,3 +23,10 @@ group_sizes:
     country car in the country: 250
 settings:
   ttr: {queue: 50, clusters: 3, general: a photo of a car.}
+  orth-cali: &phrases {attributes: [with an urban background, with a country background]}  # ours
+  perception-clip: *phrases
+  roboshot: *phrases
+  tie: *phrases
+  tie-star: *phrases
+  bend-vlm: *phrases
+  ttlsa: *phrases

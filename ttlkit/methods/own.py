@@ -29,7 +29,7 @@ _imported: set[str] = set()  # the user's modules that loading a file brought in
 
 
 def load_class(path: Path, name: str) -> type[Method]:
-    """The method `name`, from the file's current text. The file may import its neighbours, as a script may."""
+    """The method `name`, from the file's current text. Like a script, it may import its neighbours."""
     path = path.expanduser()
     try:
         source = path.read_bytes()
