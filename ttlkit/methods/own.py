@@ -42,6 +42,8 @@ def load_class(path: Path, name: str) -> type[Method]:
     try:
         with _fresh_imports(str(path.resolve().parent)):
             exec(compile(source, filename, "exec"), vars(module))
+            with contextlib.suppress(Exception):  # reading it brings in what its functions import
+                _Reader(module.__name__).read(vars(module)[name])
     except (Exception, SystemExit) as error:
         lines = [
             frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == filename
@@ -71,7 +73,9 @@ def _fresh_imports(folder: str) -> Iterator[None]:
         sys.path.remove(folder)
         if folder not in sys.path:
             sys.path.append(folder)  # for imports inside functions; last, so that it hides no library
-        _imported.update(name for name in set(sys.modules) - before if not _is_library(name))
+        for name in set(sys.modules) - before:
+            if not _is_library(name) and any(place.is_relative_to(folder) for place in _places(name)):
+                _imported.add(name)
 
 
 def fingerprint(method: Method) -> str:
@@ -106,11 +110,20 @@ def _is_library(module: str) -> bool:
     package = module.partition(".")[0]
     if package == "ttlkit" or package in sys.stdlib_module_names:
         return True
-    if package == "__main__":
-        return False
-    spec = sys.modules[package].__spec__ if package in sys.modules else importlib.util.find_spec(package)
-    places = [spec.origin or "", *(spec.submodule_search_locations or ())] if spec else []
-    return any({"site-packages", "dist-packages"} & set(Path(place).parts) for place in places)
+    return any({"site-packages", "dist-packages"} & set(place.parts) for place in _places(package))
+
+
+def _places(module: str) -> list[Path]:
+    """A module's file and folders, without importing it. A script or notebook has none."""
+    if module in sys.modules:
+        spec = None if module == "__main__" else getattr(sys.modules[module], "__spec__", None)
+    else:
+        spec = importlib.util.find_spec(module)
+    return (
+        [Path(place) for place in (spec.origin or "", *(spec.submodule_search_locations or ()))]
+        if spec
+        else []
+    )
 
 
 class _Reader:
@@ -173,6 +186,8 @@ class _Reader:
             case torch.Tensor():
                 flat = value.detach().cpu().flatten().clone(memory_format=torch.contiguous_format)
                 return [str(value.dtype), tuple(value.shape), flat.view(torch.uint8).numpy().tobytes()]
+            case torch.autocast():  # as a decorator, it remembers the settings around its last call
+                return [item for item in vars(value).items() if not item[0].startswith("prev")]
             case Path():
                 return [file_digest(value) if value.is_file() else str(value)]
         # Anything else is what pickle would store of it.
