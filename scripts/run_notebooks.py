@@ -3,19 +3,33 @@
 Jupyter Book's own cache is keyed on the cells alone, so it would keep old numbers after ttlkit changes.
 """
 
+import re
+import runpy
 import sys
 import time
 from pathlib import Path
 
 import nbformat
+import yaml
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 
-NOTEBOOKS = Path(__file__).resolve().parent.parent / "notebooks"
+ROOT = Path(__file__).resolve().parent.parent
+NOTEBOOKS = ROOT / "notebooks"
+
+
+def address() -> str:
+    """The address that the book's buttons use, for each notebook's install cell."""
+    buttons = runpy.run_path(str(ROOT / "book/_ext/repository_buttons.py"))
+    config = yaml.safe_load((ROOT / "_config.yml").read_text(encoding="utf-8"))
+    return config["repository"]["url"] or buttons["public_address"](buttons["origin"](ROOT))
 
 
 def execute(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
+    setting = f'REPOSITORY = "{address()}"'
+    for cell in notebook.cells:
+        cell.source = re.sub(r'(?m)^REPOSITORY = ".*"', setting, cell.source)
     NotebookClient(
         notebook,
         kernel_name="python3",

@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -9,15 +10,17 @@ from PIL import Image
 settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("repeatable")
 
+TINY_VISION = {"image_size": 32, "patch_size": 8, "width": 32, "head_width": 16, "layers": 4}
+TINY_TEXT = {"width": 16, "heads": 2, "layers": 4}
+
 
 def tiny_clip(quick_gelu=True, **vision):
     """A four-block open_clip model for 32-pixel images. NumPy draws its weights, so every machine has the same."""
     import open_clip
     import torch
 
-    vision_cfg = {"image_size": 32, "patch_size": 8, "width": 32, "head_width": 16, "layers": 4} | vision
     with torch.random.fork_rng():
-        model = open_clip.CLIP(24, vision_cfg, {"width": 16, "heads": 2, "layers": 4}, quick_gelu=quick_gelu)
+        model = open_clip.CLIP(24, TINY_VISION | vision, TINY_TEXT, quick_gelu=quick_gelu)
     rng = np.random.RandomState(0)
     for name, weight in sorted(model.named_parameters()):
         spread = 0.1 if weight.ndim < 2 else (weight.numel() / len(weight)) ** -0.5
@@ -76,3 +79,15 @@ def real_data():
     if not os.environ.get("TTLKIT_DATA"):
         pytest.skip("set TTLKIT_DATA to a folder of benchmarks")
     return Path(os.environ["TTLKIT_DATA"])
+
+
+@pytest.fixture(scope="session")
+def tiny_weights(tmp_path_factory):
+    """The tiny model as a backbone's name, for commands and other processes."""
+    import torch
+
+    folder = tmp_path_factory.mktemp("tiny")
+    config = {"embed_dim": 24, "vision_cfg": TINY_VISION, "text_cfg": TINY_TEXT, "quick_gelu": True}
+    (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
+    torch.save(tiny_clip().state_dict(), folder / "open_clip_pytorch_model.bin")
+    return f"local-dir:{folder}"

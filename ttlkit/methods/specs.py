@@ -108,20 +108,18 @@ def version_of(method: Method) -> str:
 
 def settings_of(method: Method) -> dict[str, Any]:
     """The settings that are not at their default, as JSON values. A file stands for its content."""
+    values = {field: _as_json(getattr(method, field.name)) for field in dataclasses.fields(method)}
     return {
-        field.name: _as_json(value)
-        for field in dataclasses.fields(method)
-        if isinstance(value := getattr(method, field.name), Path)
-        or type(field.default) is not type(value)
-        and not isinstance(value, int | float)
-        or value != field.default
+        field.name: value
+        for field, value in values.items()
+        if isinstance(field.default, Path) or value != _as_json(field.default)
     }
 
 
 def spec_of(method: Method, defaults: Mapping[str, Any] | None = None) -> str:
     """The shortest text for a method, given the settings that a manifest supplies."""
     usual = {name: _as_json(value) for name, value in (defaults or {}).items()}
-    changed = {name: value for name, value in settings_of(method).items() if usual.get(name) != value}
+    changed = {name: value for name, value in settings_of(method).items() if usual.get(name, ...) != value}
     return ":".join([name_of(method), *(f"{name}={_as_text(value)}" for name, value in changed.items())])
 
 

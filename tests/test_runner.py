@@ -1,0 +1,191 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from conftest import make_photo
+from hypothesis import given
+from hypothesis import strategies as st
+from stream_methods import Window
+
+import ttlkit
+from ttlkit.cli import main
+from ttlkit.errors import InputError
+from ttlkit.methods.specs import parse_method, parse_methods, settings_of, spec_of
+from ttlkit.methods.ttl import TTL
+
+METHODS = ["clip", "ttl:views=8", Window(), Window(None)]
+FILE = Path(__file__).with_name("stream_methods.py")
+
+
+@pytest.fixture
+def run(backbone, benchmark_folder, tmp_path):
+    def run(methods=METHODS, out="out", **options):
+        return ttlkit.evaluate(methods, benchmark_folder, out=tmp_path / out, backbone=backbone, **options)
+
+    return run
+
+
+def assert_same(*frames):
+    plain = [
+        f.drop(columns="created").astype(dict.fromkeys(f.select_dtypes("category"), str)) for f in frames
+    ]
+    pd.testing.assert_frame_equal(*plain, atol=1e-5)
+
+
+def test_records_hold_the_answers_of_predict(run, backbone, benchmark_folder):
+    records = run("ttl:views=8")
+    model = ttlkit.TTL(["bird", "cat", "dog"], backbone=backbone, views=8)
+    table = model.predict([benchmark_folder / image for image in records.image])
+    assert [model.classes.names[i] for i in records.prediction] == table.label.tolist()
+    assert [model.classes.names[i] for i in records.label] == [image.split("/")[0] for image in records.image]
+    assert records.confidence.tolist() == pytest.approx(table.confidence.tolist())
+    assert not records.label.is_monotonic_increasing
+
+
+def test_a_larger_limit_extends_a_smaller_one(run, tmp_path, capsys):
+    first = run(limit=5)
+    extended = run()
+    assert "20 rows reused, 28 to compute" in capsys.readouterr().err
+    assert set(first.created) < set(extended.created)
+    assert_same(extended, run(out="unbroken"))
+    assert len(list((tmp_path / "out").glob("[!.]*"))) == 1
+    assert len(pd.read_parquet(tmp_path / "out")) == 48
+
+
+def test_a_stream_with_unbounded_history_resumes_from_its_saved_state(run, monkeypatch):
+    run(Window(None), limit=9)
+    monkeypatch.setattr(ttlkit.Streaming, "replay", lambda *_: pytest.fail("replayed"))
+    assert_same(run(Window(None)), run(Window(None), out="unbroken"))
+
+
+@pytest.mark.parametrize(
+    "change", [{"seed": 1}, {"template": "a {}"}, {"methods": "ttl:views=9"}, {"split": "development"}]
+)
+def test_other_settings_reuse_nothing(run, change):
+    before = run("ttl:views=8")
+    assert run(**{"methods": "ttl:views=8"} | change).created.min() > before.created.max()
+
+
+def test_a_default_spelled_out_and_another_precision_reuse_everything(tiny_weights, benchmark_folder):
+    options = {"dataset": benchmark_folder, "backbone": tiny_weights, "limit": 2}
+    before = ttlkit.evaluate("ttl:views=4", precision="fp32", **options)
+    assert ttlkit.evaluate(TTL(views=4, alpha=32), precision="bf16", **options).equals(before)
+
+
+def test_a_changed_image_is_redone_and_so_is_the_stream_after_it(run, benchmark_folder, tmp_path):
+    before = run()
+    path = benchmark_folder / before.image[4]
+    times = path.stat()
+    make_photo(99).save(path)
+    os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
+    (benchmark_folder / before.image[0]).touch()
+    after = run()
+    redone = after[after.created != before.created].groupby("method", observed=True).position.agg(list)
+    assert redone["clip"] == redone["ttl:views=8"] == [4] and redone["Window"] == list(range(4, 12))
+    assert_same(after, run(out="unbroken"))
+    assert len(ttlkit.read_records(tmp_path / "out")) == 48
+
+
+def test_an_unreadable_image_is_counted_and_stays_out_of_streams(run, benchmark_folder):
+    broken = benchmark_folder / run("clip", out="order").image[3]
+    broken.write_bytes(b"junk")
+    run(limit=5)
+    resumed = run()
+    assert (
+        (resumed.error != "").tolist()
+        == (resumed.prediction < 0).tolist()
+        == (resumed.position == 3).tolist()
+    )
+    broken.unlink()
+    assert resumed.confidence.dropna().tolist() == pytest.approx(
+        run(out="without").confidence.tolist(), abs=1e-5
+    )
+
+
+def test_a_full_disk_loses_no_saved_row(run, tmp_path, monkeypatch):
+    saved = run(limit=4)
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+
+        def full(table, file, **_):
+            file.write(b"PAR1")
+            raise OSError(28, "No space left on device")
+
+        patch.setattr("pyarrow.parquet.write_table", full)
+        run()
+    assert set(ttlkit.read_records(tmp_path / "out").created) == set(saved.created)
+    assert_same(run(), run(out="unbroken"))
+
+
+def test_cached_view_embeddings_save_the_second_pass(run, tmp_path, monkeypatch):
+    class Last(ttlkit.Method):
+        def scores(self, batch, task):
+            return task.logits(batch.per_image("last", lambda b: b[0].embeddings(8)[-1:]))
+
+        views = 8
+
+    expected = run(Last, out="plain")
+    run("ttl:views=8", cache=tmp_path / "views")
+    monkeypatch.setattr("ttlkit.backbone.towers.Vision.embed", lambda *_: pytest.fail("a second pass"))
+    assert_same(run(Last, cache=tmp_path / "views"), expected)
+
+
+def test_two_processes_one_killed_and_a_resume_give_the_records_of_one(
+    tiny_weights, benchmark_folder, tmp_path
+):
+    methods = f"clip,ttl:views=8,{FILE}:Window,{FILE}:Window:length=none,{FILE}:Mortal"
+    command = ["run", "--dataset", str(benchmark_folder), "--method", methods, "--backbone", tiny_weights]
+    command += ["--precision", "fp32", "--device", "cpu", "--out"]
+
+    def records(name):
+        return ttlkit.read_records(tmp_path / name).sort_values(
+            ["position", "key"], key=lambda c: c.astype(str)
+        )
+
+    assert main([*command, str(tmp_path / "one")]) == 0
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    launch += ["--local-addr=127.0.0.1", "--master-port=29617", "-m", "ttlkit", *command]
+    environment = os.environ | {"USE_LIBUV": "0"} if os.name == "nt" else os.environ
+    subprocess.run([*launch, tmp_path / "two"], env=environment, check=True)
+    assert subprocess.run([*launch, tmp_path / "killed"], env=environment | {"DYING_RANK": "1"}).returncode
+    survivors = records("killed")
+    assert 0 < len(survivors) < 60
+    assert main([*command, str(tmp_path / "killed")]) == 0
+    assert set(survivors.created) < set(records("killed").created)
+    for name in ("two", "killed"):
+        assert_same(records(name).reset_index(drop=True), records("one").reset_index(drop=True))
+
+
+def test_published_records_need_no_dataset_and_never_enter_a_run(tmp_path, monkeypatch):
+    monkeypatch.setenv("TTLKIT_DATA", str(tmp_path))
+    records = ttlkit.evaluate(["ttl", "clip"], ["eurosat", "ucf101"], limit=10, scale="published")
+    assert records.groupby(["dataset", "method"], observed=True).size().tolist() == [10] * 4
+    assert ttlkit.evaluate("ttl:rank=3", "eurosat", scale="published").empty
+    with pytest.raises(InputError, match="eurosat"):
+        ttlkit.evaluate("clip", "eurosat")
+
+
+@pytest.mark.weights
+def test_a_quick_rerun_agrees_with_the_book(real_data):
+    fresh, book = (
+        ttlkit.evaluate("clip", "caltech101", scale=s, data=real_data) for s in ("quick", "published")
+    )
+    pairs = fresh.merge(book, on="image")
+    assert len(pairs) == 24 and (pairs.prediction_x == pairs.prediction_y).sum() >= 23
+    assert fresh.created.min() > book.created.max()
+
+
+@given(
+    st.integers(8, 99), st.floats(0.01, 1), st.booleans(), st.none() | st.tuples(*[st.integers(1, 12)] * 2)
+)
+def test_a_methods_text_gives_the_method_back(views, rho, weighted, blocks):
+    method = TTL(views=views, rho=rho, weighted=weighted, blocks=blocks)
+    assert parse_method(spec_of(method)) == method
+
+
+def test_lists_of_methods_and_settings():
+    found = parse_methods("CLIP,ttl:steps=3,rank=8,ttl:projections=VQ:blocks=9-10")
+    assert [settings_of(method) for method in found] == [{}, {"steps": 3, "rank": 8}, {"blocks": [9, 10]}]
+    assert len(parse_methods("clip, ttl")) == 2
