@@ -84,7 +84,9 @@ def test_a_changed_image_is_redone_and_so_is_the_stream_after_it(run, benchmark_
     (benchmark_folder / before.image[0]).touch()
     after = run()
     redone = after[after.created != before.created].groupby("method", observed=True).position.agg(list)
-    assert redone["clip"] == redone["ttl:views=8"] == [4] and redone["Window"] == list(range(4, 12))
+    assert redone["clip"] == redone["ttl:views=8"] == [4] and redone["Window:length=none"] == redone[
+        "Window"
+    ] == list(range(4, 12))
     assert_same(after, run(out="unbroken"))
     assert len(ttlkit.read_records(tmp_path / "out")) == 48
 

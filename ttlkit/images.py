@@ -72,11 +72,11 @@ def _walk(folder: Path, parents: tuple[Path, ...]) -> Iterator[Path]:
     real = folder.resolve()
     if any(parent.is_relative_to(real) for parent in parents):  # a link that leads back up
         return
-    for name in sorted(os.listdir(folder)):
-        path = folder / name
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        name, path = entry.name, folder / entry.name
         if name.startswith(".") or name.lower() in _SYSTEM_FOLDERS:
             continue
-        if path.is_dir():
+        if path.is_dir() if entry.is_symlink() else entry.is_dir():
             yield from _walk(path, (*parents, real))
         elif path.suffix.lower() in EXTENSIONS:
             yield path

@@ -56,20 +56,20 @@ def read_own(path: Path) -> Inventory:
 
 
 def _folder_rows(folder: Path) -> list[Row]:
-    photos = [photo.relative_to(folder) for photo in find_photos(folder)]
+    photos = [photo.parts[len(folder.parts) :] for photo in find_photos(folder)]
     if not photos:
         raise NoImages(f"{folder} holds no photos: put them in a folder per class, such as cat and dog.")
-    if loose := next((photo for photo in photos if len(photo.parts) == 1), None):
+    if loose := next((parts[0] for parts in photos if len(parts) == 1), None):
         raise InputError(
             f"{folder / loose} is in no class folder: put each photo in a folder named after its class, "
             "or give a CSV file with the columns image and label."
         )
-    tops = {photo.parts[0] for photo in photos}
+    tops = {parts[0] for parts in photos}
     if {top.casefold() for top in tops} <= _SPLITS:
         raise InputError(
             f"{folder} holds splits, not classes: give one of them, such as {folder / min(tops)}."
         )
-    return [Row(photo.as_posix(), photo.parts[0]) for photo in photos]
+    return [Row("/".join(parts), parts[0]) for parts in photos]
 
 
 def _spellings(names: Iterable[str]) -> list[str]:
