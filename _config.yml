@@ -19,12 +19,16 @@ parse:
 
 sphinx:
   recursive_update: true # or `config` below replaces the theme's options, the Colab button among them
-  extra_extensions: [sphinx-mathjax-offline]
+  extra_extensions: [sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon, sphinxarg.ext]
   local_extensions:
     repository_buttons: book/_ext
   config:
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    autodoc_typehints: none
+    autodoc_preserve_defaults: true
+    default_role: literal
+    nb_render_markdown_format: myst
     myst_heading_anchors: 3
     nb_merge_streams: true
     html_theme_options:
