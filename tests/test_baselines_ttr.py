@@ -5,6 +5,7 @@ import io
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.linalg
 import scipy.optimize
@@ -16,11 +17,12 @@ from hypothesis import strategies as st
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from ttlkit import InputError, data
+from ttlkit import Classifier, InputError, data
 from ttlkit.backbone import Backbone
 from ttlkit.baselines.parts.group_head import fit_head, held_out_tenth
 from ttlkit.baselines.parts.projection import off, onto
 from ttlkit.baselines.ttlsa import estimate_prior
+from ttlkit.cli import main
 from ttlkit.evaluation.access import classes_of
 from ttlkit.methods.specs import parse_method, spec_of, with_defaults
 from ttlkit.sample import Batch, Sample
@@ -326,3 +328,19 @@ def test_every_ttr_benchmark_has_prompts_for_every_method(trained, dataset):
 def test_a_users_phrases_replace_all_of_a_manifests_prompts():
     method = parse_method(f"orth-cali:{PHRASES}")
     assert with_defaults(method, data.describe("waterbirds").settings["orth-cali"]) == method
+
+
+def test_phrases_work_from_the_command_line_as_from_python(tiny_weights, benchmark_folder, tmp_path):
+    options = ["--classes", "cat,dog", "--backbone", tiny_weights, "--precision", "fp32"]
+    out = tmp_path / "answers.csv"
+    main(["predict", str(benchmark_folder), "--method", f"orth-cali:{PHRASES}", "--out", str(out), *options])
+    model = Classifier(
+        ["cat", "dog"],
+        "orth-cali",
+        attributes=["on land", "on water"],
+        backbone=tiny_weights,
+        precision="fp32",
+    )
+    expected, found = model.predict(benchmark_folder), pd.read_csv(out)
+    np.testing.assert_allclose(found.confidence, expected.confidence, atol=1e-3)
+    assert (found.confidence - found.clip_confidence).abs().max() > 0.05
