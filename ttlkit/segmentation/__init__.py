@@ -1,0 +1,1 @@
+"""Finding the object in an image, and hiding the rest."""
