@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ttlkit.backbone import Backbone
 from ttlkit.baselines.parts.gradients import Piece
-from ttlkit.baselines.parts.prompt import Prompt, Rows
+from ttlkit.baselines.parts.prompt import Rows, prompt_of
 from ttlkit.baselines.parts.tuning import Learner, Tuning
 from ttlkit.lora import LoRA
 from ttlkit.methods.ttl import TTL
@@ -22,7 +22,7 @@ class TextAdapter(Learner):
         text = task.backbone.text
         self.blocks = range(text.depth)[-3:]
         self.lora = LoRA.initial(text, tuple(self.blocks), TTL.projections, rank, TTL.alpha, task.seed)
-        self.prompt = Prompt(task.backbone, task.classes)
+        self.prompt = prompt_of(task)
         super().__init__(task, [self.lora.a, self.lora.b])
 
     def text(self, parameters: Sequence[Tensor], backbone: Backbone) -> list[Piece]:

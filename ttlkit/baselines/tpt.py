@@ -9,7 +9,7 @@ from torch import Tensor
 from ttlkit.backbone import Backbone
 from ttlkit.baselines.parts.checkpoints import read_checkpoint
 from ttlkit.baselines.parts.gradients import Piece
-from ttlkit.baselines.parts.prompt import Prompt
+from ttlkit.baselines.parts.prompt import prompt_of
 from ttlkit.baselines.parts.tuning import Learner, Tuning
 from ttlkit.methods.base import Need
 from ttlkit.task import Task
@@ -19,7 +19,7 @@ class Context(Learner):
     """The word vectors before the class name."""
 
     def __init__(self, task: Task, context: Tensor | None) -> None:
-        self.prompt = Prompt(task.backbone, task.classes, None if context is None else len(context))
+        self.prompt = prompt_of(task, None if context is None else len(context))
         super().__init__(task, [self.prompt.leading() if context is None else context])
 
     def text(self, parameters: Sequence[Tensor], backbone: Backbone) -> list[Piece]:

@@ -1,41 +1,46 @@
 """Reading the checkpoints that CoOp, CoCoOp and MaPLe publish, without running any code in them."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from ttlkit.errors import InputError
 
+Shapes = Mapping[str, tuple[int | None, ...]]  # None stands for any size
+
+_LEARNER = "prompt_learner."  # MaPLe saves the whole model, with its prompts under this name
+_CLASS_NAMES = {"token_prefix", "token_suffix"}  # of the training set
+
 
 class _Ignored:
-    """Takes the place of a pickled optimizer or scheduler."""
-
     def __setstate__(self, state: object) -> None:
         pass
 
 
+def _plain_dict(*_: object) -> dict:
+    return {}
+
+
 # Dassl saves its warm-up scheduler's state, which holds the next scheduler and, in that, the optimizer.
-_TRAINING_STATE = (
-    "torch.optim.lr_scheduler.CosineAnnealingLR",
-    "torch.optim.lr_scheduler.MultiStepLR",
-    "torch.optim.lr_scheduler.StepLR",
-    "torch.optim.sgd.SGD",
-    "torch.optim.adam.Adam",
-    "torch.optim.adamw.AdamW",
-)
+# The unpickler gets inert stand-ins for them.
+_STAND_INS: list[Any] = [
+    (_Ignored, "torch.optim.lr_scheduler.CosineAnnealingLR"),
+    (_Ignored, "torch.optim.sgd.SGD"),
+    (_plain_dict, "collections.defaultdict"),
+    (_plain_dict, "builtins.dict"),
+]
 
 
-def read_checkpoint(
-    path: Path, shapes: Mapping[str, tuple[int | None, ...]], device: torch.device
-) -> list[Tensor]:
-    """The prompt learner's tensors with these names and shapes, in fp32. None stands for any size."""
+def read_checkpoint(path: Path, shapes: Shapes, device: torch.device) -> list[Tensor]:
+    """The learned tensors in fp32, in the order of `shapes`."""
     try:
-        with torch.serialization.safe_globals([defaultdict, dict, *((_Ignored, n) for n in _TRAINING_STATE)]):
+        with torch.serialization.safe_globals(_STAND_INS):
             saved = torch.load(path, map_location="cpu", weights_only=True)
-        state = {k.removeprefix("prompt_learner."): v for k, v in saved.get("state_dict", saved).items()}
+        state = saved.get("state_dict", saved)
+        state = {k.removeprefix(_LEARNER): v for k, v in state.items() if k.startswith(_LEARNER)} or state
     except Exception as error:  # the archive reader and the unpickler each have their own kinds
         raise InputError(
             f"{path} cannot be read safely as a checkpoint ({type(error).__name__}); "
@@ -52,4 +57,8 @@ def read_checkpoint(
                 f"{path}: '{name}' is {list(tensor.shape)}, not [{wanted}]; "
                 "name a checkpoint made for this backbone, with one context for all classes."
             )
+    if unused := state.keys() - shapes.keys() - _CLASS_NAMES:
+        raise InputError(
+            f"{path} also holds '{min(unused)}', which would go unused; name a checkpoint of this method."
+        )
     return [state[name].detach().to(device, torch.float32) for name in shapes]

@@ -50,10 +50,11 @@ class Trace:
             if rows.requires_grad:
                 size = part.abs().max().clamp_min(1e-30) / _SLOPE_SIZE
                 found = torch.autograd.grad(
-                    rows, self.parameters, part / size, retain_graph=i < self._kept, materialize_grads=True
+                    rows, self.parameters, part / size, retain_graph=True, materialize_grads=True
                 )
                 for total, gradient in zip(totals, found, strict=True):
                     total += gradient * size
+            del rows  # frees a rerun piece's activations before the next one runs
 
 
 @torch.enable_grad()

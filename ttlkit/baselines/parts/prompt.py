@@ -20,6 +20,7 @@ from ttlkit.backbone.towers import Adapter, Text
 from ttlkit.baselines.parts.gradients import Piece
 from ttlkit.classes import DEFAULT_TEMPLATE, Classes, fill
 from ttlkit.errors import InputError
+from ttlkit.task import Task
 
 ROW_TOKENS = 128  # longer rows repeat the context less often, but attention grows with the square
 _SHARED = -1  # stands for the class of the tokens that all classes see
@@ -104,6 +105,10 @@ class Prompt:
     def pieces(self, text: Text, context: Tensor, deeper: Sequence[Tensor] = ()) -> list[Piece]:
         """Unit class embeddings, with `context` for the first words and `deeper` for them in later blocks."""
         return [partial(rows.encode, text, context, deeper) for rows in self.chunks]
+
+
+def prompt_of(task: Task, length: int | None = None) -> Prompt:
+    return task.once(("prompt", length), lambda: Prompt(task.backbone, task.classes, length))
 
 
 def overwrite(x: Tensor, prompt: Tensor, at: int) -> Tensor:

@@ -79,6 +79,7 @@ class Tuning(MultiView):
     ) -> None:
         descend(optimizer, lambda images, text: self.loss(task.logits(images, text)), *traces)
 
+    @torch.enable_grad()
     def adapt(self, sample: Sample, task: Task) -> list[Tensor]:
         """The learner's tensors after the steps."""
         learner = self.learner(task)
