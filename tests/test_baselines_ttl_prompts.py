@@ -27,6 +27,7 @@ from ttlkit.baselines.visual_prompt import VisualPrompt
 from ttlkit.bench.plain_tpt import PlainTPT
 from ttlkit.bench.tpt import compare
 from ttlkit.classes import user_classes
+from ttlkit.classifier import Classifier
 from ttlkit.errors import InputError
 from ttlkit.methods.clip import CLIP
 from ttlkit.sample import Batch, Sample
@@ -339,6 +340,17 @@ def test_a_method_without_its_training_images_says_so(task, method):
 def test_a_template_without_words_to_tune_is_refused(backbone, method, template):
     with pytest.raises(InputError, match="words before the class"):
         method().check(Task(backbone, user_classes(["cat", "dog"], template)))
+
+
+@pytest.mark.parametrize("method", ["tpt", "text-lora", "visual-prompt"])
+def test_the_callers_modes_do_not_undo_the_step(backbone, method):
+    def confidence():
+        model = Classifier(["cat", "dog"], f"{method}:views=8", backbone=backbone)
+        return model.predict([make_photo(1)], progress=False).confidence[0]
+
+    usual = confidence()
+    with torch.inference_mode(), torch.autocast("cpu"):
+        assert confidence() == usual
 
 
 def test_the_bench_times_both(backbone, tmp_path):

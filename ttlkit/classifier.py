@@ -66,7 +66,8 @@ class Classifier:
         self.backbone = get_backbone(backbone, device, precision)
         self.backbone.tokenize(self.classes.prompts)
         self.task = Task(self.backbone, self.classes, check_seed(seed))
-        self.method.check(self.task)
+        with isolated(self.backbone.device):
+            self.method.check(self.task)
 
     def predict(
         self,

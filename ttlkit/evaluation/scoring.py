@@ -37,7 +37,8 @@ class Scorer:
     def __init__(self, job: Job, task: Task, fp32_task: Task) -> None:
         self.method, self.state, self.device = job.method, dict[str, Any](), task.backbone.device
         self._task, self._fp32_task = (t.with_access(job.training, job.data) for t in (task, fp32_task))
-        self.method.check(self._task)
+        with isolated(self.device):  # a check may prepare tensors that the steps will use
+            self.method.check(self._task)
 
     def __call__(self, samples: list[Sample], items: list[Item], replay: bool = False) -> list[Outcome]:
         try:
