@@ -24,19 +24,15 @@ from ttlkit.segmentation.detection import Pretrained
 from ttlkit.segmentation.segmenters import SEGMENTERS
 
 CLASSES, GENERAL = ["landbird", "waterbird"], "a photo of a bird."
+PROMPTS = [f"a photo of a {name}." for name in CLASSES]
 DETECTORS = ("detr", "detr-sam")  # `gdino` and `gdino-sam` may be named too
 _TIMED = 3  # photos for each segmenter, after one to warm up
 
 
 def compare(backbone: Backbone, photos: list[Path], rounds: int) -> pd.DataFrame:
     """Seconds an image from file to prediction, with a row for each precision. The photos are one stream."""
-    plain = PlainTTR(backbone.model, [f"a photo of a {name}." for name in CLASSES], GENERAL)
-
-    def run_plain(paths: list[Path]) -> list[int]:
-        plain.queue.clear()
-        return [int(plain(Image.open(path).convert("RGB"))[0].argmax()) for path in paths]
-
-    contenders: dict[str, Callable[[list[Path]], object]] = {"plain": run_plain}
+    plain = PlainTTR(backbone.model, PROMPTS, GENERAL)
+    contenders: dict[str, Callable[[list[Path]], object]] = {"plain": partial(_plain_labels, plain)}
     variants = {variant.precision: variant for variant in (backbone, backbone.fp32)}
     for precision, variant in variants.items():
         contenders[precision] = partial(TTR(CLASSES, GENERAL, backbone=variant).predict, progress=False)
@@ -55,6 +51,16 @@ def compare(backbone: Backbone, photos: list[Path], rounds: int) -> pd.DataFrame
         }
         for precision in variants
     )
+
+
+def agreement(backbone: Backbone, photos: list[Path]) -> pd.DataFrame:
+    """Each photo's label from ttlkit in fp32, and from the plain implementation under two seeds."""
+    table = TTR(CLASSES, GENERAL, backbone=backbone.fp32).predict(photos, progress=False)
+    labels = {"image": [photo.name for photo in photos], "clip": table.clip_label, "ttlkit": table.label}
+    for seed in (0, 1):
+        plain = PlainTTR(backbone.model, PROMPTS, GENERAL, seed=seed)
+        labels[f"plain, seed {seed}"] = [CLASSES[label] for label in _plain_labels(plain, photos)]
+    return pd.DataFrame(labels)
 
 
 def stages(
@@ -89,6 +95,11 @@ def measure(name: str, spec: Any, device: torch.device, precision: str, photos: 
     peak = peak_gigabytes(lambda: run(model, photos, timed), device)
     medians = {stage: statistics.median(times[1:]) for stage, times in laps.items()}
     return {"segmenter": name, **medians, "seconds": sum(medians.values()), "peak GB": peak}
+
+
+def _plain_labels(plain: PlainTTR, photos: list[Path]) -> list[int]:
+    plain.queue.clear()
+    return [int(plain(Image.open(photo).convert("RGB"))[0].argmax()) for photo in photos]
 
 
 def _time_ttr(model: Classifier, photos: list[Path], timed: Callable[..., Any]) -> None:

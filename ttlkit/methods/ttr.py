@@ -68,7 +68,7 @@ class TTR(Streaming):
         self.require(
             isinstance(self.general, str) and self.general.strip(),
             "it needs a general prompt that fits every class, such as 'a photo of a pet.' or 'a photo of an "
-            "object.'; give it as --general TEXT, as general=TEXT in Python, or as ttr:general=TEXT",
+            "object.'; give it as --method 'ttr:general=TEXT', as predict's --general, or as general=TEXT",
         )
         self.require(
             "umap" not in self.segmenter or find_spec("umap"), "UMAP is missing; install ttlkit[umap]"

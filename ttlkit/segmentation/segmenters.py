@@ -28,15 +28,18 @@ def tsne(queue: Queue, seed: int) -> np.ndarray:
     from sklearn.manifold import TSNE
 
     tokens = full_tokens(queue, seed)
-    # For a few hundred points in three dimensions, the exact gradient is quicker than Barnes-Hut's.
-    model = TSNE(COMPONENTS, perplexity=min(30, len(tokens) - 1), method="exact", random_state=seed)
+    # For so few points the exact gradient is the quicker one, and scikit-learn's least step, 50, overshoots:
+    # with its rule for larger sets, t-SNE reaches a lower loss in half the iterations.
+    steps = {"learning_rate": len(tokens) / 48, "max_iter": 500, "method": "exact"}
+    model = TSNE(COMPONENTS, perplexity=min(30, len(tokens) / 4), random_state=seed, **steps)
     return model.fit_transform(tokens)
 
 
 def umap(queue: Queue, seed: int) -> np.ndarray:
     from umap import UMAP
 
-    return UMAP(n_components=COMPONENTS, random_state=seed, n_jobs=1).fit_transform(full_tokens(queue, seed))
+    model = UMAP(n_components=COMPONENTS, random_state=seed, n_jobs=1, compatibility_layout=True)
+    return model.fit_transform(full_tokens(queue, seed))
 
 
 def kmeans(points: np.ndarray, clusters: int, seed: int) -> np.ndarray:

@@ -1,0 +1,162 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from conftest import make_photo
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy.spatial import distance
+from torch.testing import assert_close
+from torchvision.transforms.functional import gaussian_blur
+
+from ttlkit.errors import InputError
+from ttlkit.reporting.masks import OV_WEIGHTS, background_study, mask_quality
+from ttlkit.sample import Sample
+from ttlkit.segmentation import masks
+from ttlkit.segmentation.fills import masked
+from ttlkit.segmentation.queue import Queue
+from ttlkit.segmentation.segmenters import SEGMENTERS, arg_max
+
+
+def tokens_of(seed):
+    """Like CLIP's: a large common part, and a spectrum that falls slowly."""
+    values = np.random.default_rng(seed).normal(size=(49, 64)) / np.arange(1, 65) ** 0.5 + 1
+    return torch.tensor(values, dtype=torch.float32)
+
+
+def queue_of(seeds, length):
+    queue = Queue()
+    for seed in seeds:
+        queue = queue.joined(seed, tokens_of(seed), length)
+    return queue
+
+
+@given(st.lists(st.integers(0, 99), min_size=1, max_size=12), st.integers(1, 5))
+def test_images_that_left_the_queue_leave_no_trace(seeds, length):
+    long, short = queue_of(seeds, length), queue_of(seeds[-length:], length)
+    assert long.images == tuple(seeds[-length:])
+    assert torch.equal(long.total, short.total) and torch.equal(long.components(), short.components())
+
+
+def test_components_are_scikit_learns_with_their_signs():
+    from sklearn.decomposition import TruncatedSVD
+
+    queue = queue_of(range(9), 6)
+    expected = TruncatedSVD(3, algorithm="arpack", random_state=0).fit(torch.cat(queue.tokens)).components_
+    np.testing.assert_allclose(queue.components().T, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", [name for name in SEGMENTERS if "umap" not in name])
+def test_segmenters_keep_like_patches_together(backbone, name, monkeypatch):
+    monkeypatch.setattr(backbone.vision, "grid", (12, 12))
+    truth = np.repeat([0, 1, 2], [36, 48, 60])
+    noise = np.random.default_rng(0).normal(0, 0.01, (144, 24))
+    queue = Queue().joined(0, torch.tensor(np.eye(24)[truth] + noise, dtype=torch.float32), 1)
+    labels = SEGMENTERS[name](Sample(make_photo(0), backbone), queue, 3)
+    assert labels.shape == (12, 12) and len(np.unique(labels)) > 1
+    if name != "tsne":  # its axes are arbitrary, so an arg-max may cut through a cluster
+        assert len(set(zip(truth, labels.ravel()))) == len(np.unique(labels)) == 3
+
+
+def test_umap_gets_one_image_and_the_seed(backbone, monkeypatch):
+    """The real library takes most of a minute to compile."""
+    import sys
+    from unittest.mock import Mock
+
+    library = Mock()
+    library.UMAP().fit_transform.return_value = np.eye(3)[np.arange(16) % 3]
+    monkeypatch.setitem(sys.modules, "umap", library)
+    queue, sample = Queue().joined(0, tokens_of(0)[:16], 1), Sample(make_photo(0), backbone, seed=7)
+    assert (SEGMENTERS["umap"](sample, queue, 3).ravel() == np.arange(16) % 3).all()
+    assert np.bincount(SEGMENTERS["umap-kmeans"](sample, queue, 3).ravel()).max() == 6
+    library.UMAP.assert_called_with(n_components=3, random_state=7, n_jobs=1, compatibility_layout=True)
+    library.UMAP().fit_transform.assert_called_once()
+
+
+def test_arg_max_ignores_offsets_and_scales():
+    points = np.eye(3) * [1, 20, 0.1] + [50, 0, -3]
+    assert arg_max(points, 3, 0).tolist() == [0, 1, 2]
+
+
+@given(arrays(bool, (4, 4)), arrays(bool, (6, 6)))
+def test_dice_is_scipys_at_a_common_resolution(a, b):
+    assert (masks.unpack(masks.pack(a)) == a).all()
+    big = [np.kron(mask, np.ones((n, n), bool)).ravel() for mask, n in ((a, 3), (b, 2))]
+    assert masks.dice(a, b) == pytest.approx(1 - distance.dice(*big) if a.any() or b.any() else 1)
+
+
+@given(arrays(bool, (7, 7)))
+def test_the_centre_mask_has_the_same_area_and_no_gap(mask):
+    disc, radii = masks.central(mask), np.hypot(*np.mgrid[-3:4, -3:4])
+    assert disc.sum() == mask.sum() and radii[disc].max(initial=0) <= radii[~disc].min(initial=9)
+
+
+def test_fills(backbone):
+    sample = Sample(make_photo(0), backbone)
+    pixels, keep = sample.views(1), np.array([[True, False], [True, False]])
+
+    def outside(fill):
+        result = masked(sample, keep, fill)
+        assert torch.equal(result[..., :16], pixels[..., :16])
+        return (result * backbone.std + backbone.mean)[0, :, :, 16:]
+
+    for fill, colour in ("zero", backbone.mean), ("black", 0.0), ("white", 1.0):
+        assert_close(outside(fill), torch.zeros(3, 32, 16) + colour)
+    blurred = sample.crops(1)[0].permute(2, 0, 1) / 255
+    for _ in range(3):
+        blurred = gaussian_blur(blurred, 51, 30.0)
+    assert_close(outside("blur"), blurred[..., 16:], atol=1e-4, rtol=0)
+    assert torch.equal(outside("noise"), outside("noise"))
+    assert outside("noise").std() == pytest.approx(12**-0.5, abs=0.02)
+    with pytest.raises(InputError, match="grey"):
+        outside("grey")
+
+
+def rows(method, details, fill=None, **columns):
+    settings = json.dumps({"fill": fill} if fill else {})
+    fixed = {"dataset": "waterbirds", "backbone": "b", "stream": "", "prediction": 1, "label": 1}
+    fixed |= {"method": method, "name": method, "key": method + settings, "settings": settings}
+    varied = {"image": list(map(str, range(len(details)))), "details": list(map(json.dumps, details))}
+    return pd.DataFrame(fixed | varied | columns)
+
+
+def test_mask_quality_by_hand():
+    left, corner, everything = (masks.describe(np.array(m, bool)) for m in ([[1, 0]] * 2, np.eye(2), [[1]]))
+    records = pd.concat(
+        [
+            rows("ttr", [left, corner, left, left]),
+            rows("detr-sam", [left, left, everything | {"found": False}]),
+            rows("clip", [{}] * 4),
+        ]
+    )
+    (row,) = mask_quality(records, "detr-sam").to_dict("records")
+    assert (row["method"], row["n"], row["dice"], row["area"]) == ("ttr", 2, 0.75, 50)
+    assert row["dice_high"] == pytest.approx(0.75 + 12.706 * 0.25, abs=1e-3)
+    (row,) = mask_quality(records, "ttr").to_dict("records")
+    assert (row["n"], row["not_found"]) == (3, 1)
+    with pytest.raises(InputError, match="detr-sam, ttr"):
+        mask_quality(records, "clip")
+
+
+def test_background_study_by_hand():
+    groups, found = [*OV_WEIGHTS, "waterbird on water"], [{}] * 4 + [{"found": False}]
+    clip = rows("clip", [{}] * 5, group=groups, prediction=[1, 0, 0, 1, 0])
+    model = [
+        rows("detr-sam", found, "black", group=groups, prediction=[1, 1, 0, 1, 0]),
+        rows("detr-sam", found, "white", group=groups),
+    ]
+    table = background_study(pd.concat([clip, *model]))
+    assert table.variant.tolist() == ["OV", "Core Blk", "Core Wht"] and table.n.tolist() == [4] * 3
+    assert table.average.tolist() == pytest.approx([80, 90, 100]) and table.worst_group.tolist() == [
+        0,
+        0,
+        100,
+    ]
+    assert table.masks[1] == "model-made (detr-sam)"
+    human = [rows("true-mask", [{}] * 5, fill, group=groups) for fill in ("black", "white")]
+    assert background_study(pd.concat([clip, *model, *human])).masks[2] == "human-made (true-mask)"
+    with pytest.raises(InputError, match="fill=black"):
+        background_study(clip)

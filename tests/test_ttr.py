@@ -1,0 +1,264 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from conftest import make_photo
+from PIL import Image
+from torch.testing import assert_close
+
+import ttlkit
+from ttlkit.backbone.towers import Vision
+from ttlkit.bench import ttr as bench
+from ttlkit.bench.plain_ttr import PlainTTR
+from ttlkit.errors import InputError
+from ttlkit.evaluation import store
+from ttlkit.locations import bundled
+from ttlkit.methods.ttr import TTR
+from ttlkit.sample import Batch, Sample
+from ttlkit.segmentation import masks
+from ttlkit.segmentation.fills import masked
+
+GENERAL = "a photo of an animal."
+CLASSES = ["cat", "dog", "bird"]
+
+
+def cores_of(scores):
+    return np.stack([masks.unpack(details["mask"]) for details in scores.details])
+
+
+@pytest.mark.parametrize("queue, clusters", [(1, 3), (4, 3), (6, 2)])
+def test_it_equals_the_plain_twin(backbone, task, queue, clusters):
+    photos = [make_photo(seed, (32, 32)) for seed in range(12)]
+    plain = PlainTTR(backbone.model, list(task.classes.prompts), GENERAL, queue, clusters)
+    logits, cores = zip(*map(plain, photos))
+    ours = TTR(GENERAL, queue, clusters).scores(Batch(Sample(photo, backbone) for photo in photos), task)
+    assert (cores_of(ours) == np.stack(cores)).all()
+    assert_close(ours.logits, torch.stack(logits), atol=1e-3, rtol=0)
+    assert [details["area"] for details in ours.details] == pytest.approx(np.mean(cores, (1, 2)), abs=1e-3)
+
+
+def agrees_with_the_twin(table):
+    twin = table["plain, seed 0"]
+    return (table.ttlkit == twin).mean() >= min(0.97, (table["plain, seed 1"] == twin).mean())
+
+
+def test_the_published_check_on_real_images_holds():
+    table = pd.read_csv(bundled("results") / "ttr-agreement.csv")
+    assert len(table) == 100 and agrees_with_the_twin(table)
+    assert not agrees_with_the_twin(table.assign(ttlkit=table["clip"]))
+
+
+@pytest.mark.weights
+def test_it_agrees_with_the_twin_on_real_images(real_data):
+    photos = [example.path for example in ttlkit.data.load("waterbirds", real_data).examples[:12]]
+    assert agrees_with_the_twin(bench.agreement(ttlkit.Backbone("ViT-B-32/openai", "cpu", "fp32"), photos))
+
+
+def test_the_queue_holds_an_image_and_those_just_before_it(make_batch, task):
+    def queue_of(*seeds):
+        return TTR(GENERAL, queue=3).join(make_batch(*seeds), {})[-1]
+
+    assert queue_of(0, 1, 2, 3).images == tuple(sample.seed for sample in make_batch(1, 2, 3))
+    assert len(queue_of(0).tokens) == 1
+
+
+@pytest.mark.parametrize("pooling", ["last", "end"])
+def test_rules_choose_as_they_say(backbone, make_batch, task, pooling):
+    def core(rule):
+        return cores_of(TTR(GENERAL, rule=rule, pooling=pooling).scores(batch, task))[0]
+
+    general = PlainTTR(backbone.model, ["a"], GENERAL).general
+    if pooling == "end":
+        general = backbone.model.encode_text(backbone.tokenizer([GENERAL]))[0]
+    drawn = set()
+    for seed in range(6):
+        batch, method = make_batch(seed), TTR(GENERAL)
+        (queue,) = method.join(batch, {})
+        segments = method.segment(batch[0], queue)
+        assert (segments.sum(0) == 1).all()
+        means = [float(queue.tokens[0][segment.ravel()].mean(0) @ general) for segment in segments]
+        pictures = torch.cat([masked(batch[0], segment, "zero") for segment in segments])
+        whole = backbone.model.encode_image(pictures, normalize=True) @ general
+        assert (core("negated") == segments[np.argmin(means)]).all()
+        assert (core("mean") == segments[np.argmax(means)]).all()
+        assert (core("cls") == segments[whole.argmax()]).all()
+        assert (core("centre") == masks.central(core("negated"))).all()
+        drawn.add([(core("random") == segment).all() for segment in segments].index(True))
+    assert len(drawn) > 1
+
+
+def test_variants_share_passes_and_clusterings(make_batch, task, monkeypatch):
+    from sklearn.cluster import KMeans
+
+    passes, fits, embed, fit = [], [], Vision.embed, KMeans.fit
+    monkeypatch.setattr(Vision, "embed", lambda self, x: passes.append(len(x)) or embed(self, x))
+    monkeypatch.setattr(KMeans, "fit", lambda *args, **options: fits.append(1) or fit(*args, **options))
+    batch = make_batch(0)
+    for settings in {}, {"rule": "cls"}, {"rule": "mean"}, {"rule": "random"}, {"fill": "black"}:
+        TTR(GENERAL, **settings).scores(batch, task)
+    batch.embeddings()
+    assert (sum(passes), len(fits)) == (1 + 3 + 1, 1)  # the photo, its segments, the core on black
+
+
+@pytest.fixture
+def run(backbone, benchmark_folder, tmp_path):
+    methods = [
+        TTR(GENERAL, 3),
+        TTR(GENERAL, 5, rule="random", fill="noise"),
+        TTR(GENERAL, segmenter="kmeans"),
+    ]
+
+    def run(out, **options):
+        records = ttlkit.evaluate(methods, benchmark_folder, out=tmp_path / out, backbone=backbone, **options)
+        return records[["method", "image", "prediction", "details", "confidence", "stream", "needs"]]
+
+    return run
+
+
+def test_a_killed_and_resumed_run_equals_an_unbroken_one(run, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        calls, advance = [], TTR.advance
+
+        def dying(*args):
+            calls.append(1)
+            if len(calls) == 5:  # in the second batch, after one of the methods has finished it
+                raise KeyboardInterrupt
+            return advance(*args)
+
+        patch.setattr(store, "SAVE_EVERY", 0)
+        patch.setattr(TTR, "advance", dying)
+        run("killed")
+    pd.testing.assert_frame_equal(run("killed"), run("whole"), check_categorical=False)
+
+
+def test_the_shares_of_two_processes_equal_one_run(run, monkeypatch):
+    whole = run("whole")
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setenv("RANK", "1")
+    assert len(run("shared")) == len(whole) // 2
+    monkeypatch.setenv("RANK", "0")
+    pd.testing.assert_frame_equal(run("shared"), whole, check_categorical=False)
+
+
+def test_only_settings_that_use_the_queue_are_streams(run):
+    kinds = run("out").drop_duplicates("method")
+    assert kinds.stream.tolist() == ["shuffled", "shuffled", ""]
+    assert kinds.needs.tolist() == ["general prompt, stream"] * 2 + ["general prompt"]
+    assert "stream" not in TTR(GENERAL, queue=1).needs
+
+
+def test_predict_calls_do_not_leak_into_each_other(backbone):
+    model, photos = ttlkit.TTR(CLASSES, GENERAL, backbone=backbone), [make_photo(seed) for seed in range(8)]
+    alone = [model.predict(photo).confidence[0] for photo in photos]
+    together = model.predict(photos).confidence.tolist()
+    assert [model.predict(photo).confidence[0] for photo in photos] == alone
+    assert together[0] == pytest.approx(alone[0], abs=1e-5) and together != pytest.approx(alone, abs=1e-3)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("segmenter", ["pca-kmeans", "pca", "kmeans", "tsne"])
+def test_a_blank_photo_gets_an_answer(backbone, segmenter):
+    model = ttlkit.TTR(CLASSES, GENERAL, backbone=backbone, segmenter=segmenter)
+    assert model.predict(Image.new("RGB", (40, 40))).label[0] in CLASSES
+
+
+@pytest.mark.parametrize(
+    "settings, message",
+    [
+        ({"general": None}, "needs a general prompt"),
+        ({"general": " "}, "needs a general prompt"),
+        ({"general": "word " * 90}, "longer than"),
+        ({"queue": 0}, "queue must be from 1"),
+        ({"queue": 10**9}, "queue must be from 1"),
+        ({"clusters": 1}, "clusters must be from 2"),
+        ({"clusters": 4, "segmenter": "tsne"}, "use tsne-kmeans"),
+        ({"fill": "grey"}, "fill"),
+        ({"classifier": "nothing"}, "Unknown backbone"),
+    ],
+)
+def test_bad_settings_are_refused_before_any_photo(backbone, settings, message):
+    with pytest.raises(InputError, match=message):
+        ttlkit.TTR(CLASSES, backbone=backbone, **{"general": GENERAL} | settings)
+
+
+@pytest.fixture
+def biomed(tmp_path, monkeypatch):
+    """BiomedCLIP's classes (a timm ViT and a BERT) with small random weights, at another image size."""
+    import open_clip
+
+    timm, transformers = pytest.importorskip("timm"), pytest.importorskip("transformers")
+    words = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        *"a photo of an animal cat dog sea lion bird .".split(),
+    ]
+    (tmp_path / "vocab.txt").write_text("\n".join(words))
+    transformers.BertTokenizer(str(tmp_path / "vocab.txt")).save_pretrained(tmp_path)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+    transformers.BertConfig(vocab_size=len(words), initializer_range=0.5, **sizes).save_pretrained(tmp_path)
+    create, small = timm.create_model, {"embed_dim": 32, "depth": 2, "num_heads": 2, "img_size": 48}
+    monkeypatch.setattr(timm, "create_model", lambda *args, **options: create(*args, **options | small))
+    vision = {"timm_model_name": "vit_base_patch16_224", "timm_pool": "", "timm_proj": "linear"}
+    text = {"hf_model_name": str(tmp_path), "hf_tokenizer_name": str(tmp_path), "hf_model_pretrained": False}
+    text |= {"hf_proj_type": "mlp", "hf_pooler_type": "cls_last_hidden_state_pooler", "context_length": 16}
+    config = {"embed_dim": 20, "vision_cfg": vision | {"image_size": 48}, "text_cfg": text}
+    (tmp_path / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        model = open_clip.CustomTextCLIP(**config).eval().requires_grad_(False)
+    torch.save(model.state_dict(), tmp_path / "open_clip_pytorch_model.bin")
+    return f"local-dir:{tmp_path}", model, open_clip.get_tokenizer(f"local-dir:{tmp_path}")
+
+
+def test_a_second_backbone_chooses_and_classifies(backbone, task, biomed):
+    import open_clip
+
+    name, model, tokenizer = biomed
+    photo, method = make_photo(0, (48, 48)), TTR(GENERAL, rule="cls", classifier=name)
+    batch = Batch([Sample(photo, backbone)])
+    method.check(task)
+    segments = torch.from_numpy(method.segment(batch[0], *method.join(batch, {})))
+    keep = segments.repeat_interleave(12, 1).repeat_interleave(12, 2)[:, None]
+    images = model.encode_image(open_clip.image_transform(48, is_train=False)(photo) * keep, normalize=True)
+    general, *texts = model.encode_text(tokenizer([GENERAL, *task.classes.prompts]), normalize=True)
+    expected = model.logit_scale.exp() * torch.stack(texts) @ images[(images @ general).argmax()]
+    assert_close(method.scores(batch, task).logits[0], expected, atol=1e-3, rtol=0)
+    assert "another model" in method.needs
+
+
+def test_the_plot_shows_the_segments_and_the_prediction(backbone):
+    model = ttlkit.TTR(CLASSES, GENERAL, backbone=backbone, clusters=4)
+    figure, answer = model.plot(make_photo(1)), model.predict(make_photo(1))
+    titles = [axes.get_title() for axes in figure.axes]
+    assert sum(title.startswith("segment") for title in titles) == 4
+    assert sum(title.endswith("the core") for title in titles) == 1
+    after = figure.axes[-1].containers[1].datavalues
+    assert max(after) == pytest.approx(100 * answer.confidence[0], abs=0.01)
+
+
+def test_the_benchmark_times_every_stage(backbone, benchmark_folder):
+    photos = sorted(benchmark_folder.glob("*/*.png"))[:4]
+    (speed,) = bench.compare(backbone, photos, rounds=1).to_dict("records")
+    assert speed["x plain fp32"] == pytest.approx(speed["plain fp32 seconds"] / speed["seconds"])
+    row = bench.measure("pca-kmeans", backbone, backbone.device, "fp32", photos)
+    stages = [row[stage] for stage in ("join queue", "reduce", "cluster", "identify", "classify")]
+    assert min(stages) > 0 and row["seconds"] == pytest.approx(sum(stages)) and row["peak GB"] > 0
+
+
+@pytest.mark.cuda
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
+@pytest.mark.parametrize("settings", [{}, {"rule": "cls", "fill": "blur"}, {"fill": "noise"}])
+def test_cuda_agrees_with_the_cpu(tiny_weights, settings):
+    photos = [make_photo(seed) for seed in range(6)]
+    cpu, cuda = (
+        ttlkit.TTR(CLASSES, GENERAL, backbone=tiny_weights, device=device, precision="fp32", **settings)
+        .predict(photos)
+        .confidence
+        for device in ("cpu", "cuda")
+    )
+    np.testing.assert_allclose(cuda, cpu, atol=1e-3)
