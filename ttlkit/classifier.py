@@ -12,7 +12,7 @@ import pandas as pd
 from ttlkit.backbone.shared import BackboneSpec, get_backbone
 from ttlkit.classes import DEFAULT_TEMPLATE, user_classes
 from ttlkit.errors import ImageError, InputError
-from ttlkit.evaluation.answers import AnswerFile, Answers, records_folder
+from ttlkit.evaluation.answers import FIELDS, AnswerFile, Answers, records_folder
 from ttlkit.evaluation.items import Contents, Photos, items_of
 from ttlkit.evaluation.jobs import Job, Setup, current_rows, make_jobs, plan
 from ttlkit.evaluation.loop import Loop
@@ -96,7 +96,7 @@ class Classifier:
         jobs = self._jobs(top_k, len(items))
         answers = Answers(self.classes.names, [job.key for job in jobs], top_k)
         with Store(folder) as store:
-            contents, stored = Contents(folder), store.read()
+            contents, stored = Contents(folder), store.read(FIELDS)
             plan(jobs, items, stored, contents)
             loop = Loop(jobs, items, self.task, store, contents, top_k=top_k)
             if out is None:
@@ -105,7 +105,7 @@ class Classifier:
                 file = AnswerFile(Path(out), answers, store, {item.id for item in items})
                 file.rewrite(current_rows(jobs, items, stored))
                 loop.run(progress, file.append)
-            rows = current_rows(jobs, items, store.read())
+            rows = current_rows(jobs, items, store.read(FIELDS))
             if out is not None:
                 file.rewrite(rows)
         table = answers.table(rows).set_index("image").loc[[item.id for item in given]].reset_index()

@@ -66,7 +66,7 @@ class Backbone:
 
     @cached_property
     def text(self) -> Text:
-        if not self._has_clip_text():
+        if not self.has_clip_text:
             raise InputError(f"This method needs CLIP's own text encoder, which '{self.name}' does not have.")
         return Text(self.model, DTYPES[self.precision])
 
@@ -102,7 +102,7 @@ class Backbone:
 
         def encode(part: slice) -> tuple[Tensor]:
             rows = order[part]
-            if not self._has_clip_text():
+            if not self.has_clip_text:
                 return (self.model.encode_text(tokens[rows], normalize=False),)
             words = self.text.words(tokens[rows, : int(ends[rows].max()) + 1])
             return (self.text.head(self.text.run(self.text.embed(words)), ends[rows]),)
@@ -134,7 +134,8 @@ class Backbone:
         exact, roomy = (self.tokenizer([prompt], context_length=n)[0] for n in (length, length + 1))
         return exact[-2:], roomy[length - 2 : length]
 
-    def _has_clip_text(self) -> bool:
+    @property
+    def has_clip_text(self) -> bool:
         causal = getattr(self.model, "attn_mask", None) is not None
         return causal and getattr(self.model, "text_pool_type", None) == "argmax"
 

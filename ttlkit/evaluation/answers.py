@@ -17,7 +17,7 @@ from ttlkit.evaluation.store import SAVE_EVERY, Store
 from ttlkit.files import replacing
 from ttlkit.spreadsheet import ENCODING, as_text
 
-_FIELDS = ["key", "image", "prediction", "confidence", "details", "error"]
+FIELDS = ["key", "image", "inputs", "prediction", "confidence", "details", "error"]
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Answers:
 
     def table(self, records: pd.DataFrame) -> pd.DataFrame:
         """One row for each image that has all its records."""
-        rows = {(row.key, row.image): row for row in records[_FIELDS].itertuples(index=False)}
+        rows = {(row.key, row.image): row for row in records[FIELDS].itertuples(index=False)}
         images = [image for key, image in rows if key == self.keys[0] and (self.keys[-1], image) in rows]
         lines = [self._line([rows[key, image] for key in self.keys]) for image in images]
         table = pd.DataFrame(lines, columns=self.columns)
@@ -74,7 +74,7 @@ class AnswerFile:
         self._header = _encode([answers.columns])
         self._waiting: list[dict[str, Any]] = []
         self._written = time.monotonic()
-        earlier = answers.table(store.read())
+        earlier = answers.table(store.read(FIELDS))
         self._ours = set(self._header.splitlines())
         self._lines(earlier[earlier.image.isin(images) | (earlier.error != "")])
 
@@ -96,7 +96,7 @@ class AnswerFile:
         if time.monotonic() - self._written >= SAVE_EVERY:
             self._store.save()
             with self._path.open("a", encoding="utf-8", newline="") as file:
-                file.write(self._lines(self._answers.table(pd.DataFrame(self._waiting, columns=_FIELDS))))
+                file.write(self._lines(self._answers.table(pd.DataFrame(self._waiting, columns=FIELDS))))
             self._waiting, self._written = [], time.monotonic()
 
     def _lines(self, table: pd.DataFrame) -> str:

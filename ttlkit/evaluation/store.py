@@ -61,9 +61,9 @@ class Store:
         if self.folder and self._changed:
             _merge(self.folder)
 
-    def read(self) -> pd.DataFrame:
+    def read(self, columns: list[str] = SCHEMA.names) -> pd.DataFrame:
         self.save()
-        return (_read_all(self.folder, _PATTERN) if self.folder else self._table).to_pandas()
+        return (_read_all(self.folder, _PATTERN) if self.folder else self._table).select(columns).to_pandas()
 
     def add(self, rows: list[dict[str, Any]]) -> bool:
         """Take rows, and say whether all rows so far have just been saved."""

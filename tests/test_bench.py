@@ -1,0 +1,54 @@
+import pandas as pd
+import pytest
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from ttlkit.backbone import Backbone
+from ttlkit.bench.inputs import class_names
+from ttlkit.bench.methods import all_methods
+from ttlkit.bench.timing import interleave
+from ttlkit.bench.ttl import operations
+from ttlkit.classes import user_classes
+from ttlkit.cli import main
+
+
+def test_contenders_take_turns_and_get_their_median(monkeypatch):
+    clock, order = iter([0, 1, 0, 5, 0, 9, 0, 6, 0, 2, 0, 7]), []
+    monkeypatch.setattr("ttlkit.bench.timing.time", type("Clock", (), {"perf_counter": lambda: next(clock)}))
+    times = interleave({name: lambda name=name: order.append(name) for name in "ab"}, 3, torch.device("cpu"))
+    assert order == list("ababab") and times == {"a": 2, "b": 6}
+
+
+def test_the_count_of_operations_is_a_little_below_what_torch_counts():
+    from conftest import make_photo, tiny_clip
+
+    import ttlkit
+
+    # In fp16 the layers are ones that the counter knows. It also sees LoRA and the class token's MLP.
+    backbone = Backbone(tiny_clip(width=256, head_width=64, patch_size=4), "cpu", "fp16")
+    model = ttlkit.TTL(["cat", "dog"], backbone=backbone, views=2, rank=1)
+    model.adapt(make_photo(0))
+    with (
+        torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH),
+        FlopCounterMode(display=False) as count,
+    ):
+        model.adapt(make_photo(0))
+    with FlopCounterMode(display=False) as last_pass:
+        backbone.vision.run(torch.zeros(1, 65, 256).half(), 1)
+    assert 0.93 < operations(backbone) / 32 / (count.get_total_flops() - last_pass.get_total_flops()) < 1
+
+
+def test_a_thousand_class_names_are_distinct():
+    assert len(user_classes(class_names(1000)).prompts) == 1000
+
+
+def test_the_command_times_every_method(tiny_weights, tmp_path, monkeypatch):
+    monkeypatch.setattr("ttlkit.bench.ttl.matmul_rates", lambda *_: {"torch": 1e9, "best": 2e9})
+    monkeypatch.setattr("ttlkit.bench.methods.CLASSES", 3)
+    options = ["--backbone", tiny_weights, "--classes", "4", "--rounds", "1", "--out", str(tmp_path)]
+    assert main(["bench", "ttl", "ttr", "tpt", "methods", *options]) == 0
+    assert pd.read_csv(tmp_path / "methods.csv").method.tolist() == [method.name for method in all_methods()]
+    (row,) = pd.read_csv(tmp_path / "ttl.csv").to_dict("records")
+    assert row["classes"] == 4 and row["% of torch.matmul"] == pytest.approx(
+        2 * row["% of best matmul"], rel=0.01
+    )

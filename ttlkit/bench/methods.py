@@ -1,0 +1,64 @@
+"""What each method costs an image, on its own, from JPEG file to scores. Training is not counted."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from itertools import cycle, islice
+from pathlib import Path
+
+import pandas as pd
+
+from ttlkit.backbone import Backbone
+from ttlkit.bench.inputs import class_names
+from ttlkit.bench.timing import interleave
+from ttlkit.classes import user_classes
+from ttlkit.evaluation.items import Item
+from ttlkit.evaluation.jobs import Job, Setup
+from ttlkit.evaluation.scoring import Scorer
+from ttlkit.images import open_image
+from ttlkit.methods.base import Method, Need
+from ttlkit.methods.specs import built_in, configure, spec_of, with_defaults
+from ttlkit.sample import Sample
+from ttlkit.task import Task, Training
+
+CLASSES = 100
+_GROUP_NEEDS = {Need.ATTRIBUTE_PROMPTS, Need.GROUP_LABELS, Need.GENERAL_PROMPT}  # for two-class benchmarks
+# What stands in for a manifest, and the least training that runs. Neither changes the work on a test image.
+_PROMPTS = {"general": "a photo of an animal.", "attributes": "on land+on water"}
+_BRIEF = {"shots": 2, "epochs": 2, "source_images": 4, "neighbours": 4}
+
+
+def all_methods() -> list[Method]:
+    """Those that need no other model or annotations. Detectors are timed with TTR's segmenters."""
+    methods = (kind() for kind in built_in())
+    return [method for method in methods if not {Need.OTHER_MODEL, Need.ANNOTATIONS} & set(method.needs)]
+
+
+def compare(backbone: Backbone, photos: list[Path], methods: Sequence[Method], rounds: int) -> pd.DataFrame:
+    tasks = {count: Task(backbone, user_classes(class_names(count))) for count in (2, CLASSES)}
+    rows, contenders = [], {}
+    for method in methods:
+        classes = 2 if _GROUP_NEEDS & set(method.needs) else CLASSES
+        images = max(1, backbone.chunk // getattr(method, "views", 1))
+        name = spec_of(method)
+        contenders[name] = _prepare(method, tasks[classes], photos, images)
+        rows.append({"method": name, "classes": classes, "images": images})
+    times = interleave(contenders, rounds, backbone.device)
+    table = pd.DataFrame(rows)
+    return table.assign(precision=backbone.precision, seconds=table.method.map(times) / table.pop("images"))
+
+
+def _prepare(method: Method, task: Task, photos: list[Path], images: int) -> Callable[[], object]:
+    fields = {field.name for field in dataclasses.fields(method)}
+    if {Need.ATTRIBUTE_PROMPTS, Need.GENERAL_PROMPT} & set(method.needs):
+        method = with_defaults(method, _PROMPTS)
+    method = configure(method, {name: value for name, value in _BRIEF.items() if name in fields})
+    job = Job(method, Setup("timing", task.classes, task.backbone.name))
+    job.training = Training(user_classes(class_names(2)), tuple(photos[:16]), (0, 0, 1, 1) * 4, (0, 1) * 8)
+    scorer, items = Scorer(job, task, task.fp32), cycle(Item(p.name, p, attribute=0) for p in photos)
+
+    def score() -> object:
+        batch = list(islice(items, images))
+        return scorer([Sample(open_image(item.photo), task.backbone) for item in batch], batch)
+
+    score()  # trains, and encodes the prompts
+    return score

@@ -1,0 +1,109 @@
+"""`ttlkit bench`: speed against plain implementations."""
+
+import os
+import platform
+import tempfile
+from argparse import ArgumentParser, Namespace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ttlkit.cli.options import add_model_options
+from ttlkit.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ttlkit.backbone import Backbone
+
+SUITES = {
+    "ttl": "TTL against the plain implementation",
+    "ttr": "TTR against the plain implementation and zero-shot CLIP",
+    "tpt": "TPT against the plain implementation",
+    "segmenters": "TTR's stages and peak memory, for each segmenter",
+    "methods": "each method on its own",
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)} (default: ttl ttr)"
+    )
+    parser.add_argument(
+        "--method", action="append", metavar="A,B", help="time these methods, each on its own"
+    )
+    parser.add_argument(
+        "--classes",
+        type=int,
+        nargs="+",
+        default=[10, 100, 1000],
+        metavar="N",
+        help="for ttl (default: 10 100 1000)",
+    )
+    parser.add_argument(
+        "--rounds", type=int, default=3, metavar="N", help="take the median of N (default: 3)"
+    )
+    parser.add_argument("--out", type=Path, metavar="DIR", help="also save each table here as SUITE.csv")
+    add_model_options(parser)
+
+
+def run(args: Namespace) -> int:
+    suites = args.suites or (["methods"] if args.method else ["ttl", "ttr"])
+    if unknown := set(suites) - set(SUITES):
+        raise InputError(f"Unknown suite '{min(unknown)}'; choose from {', '.join(SUITES)}.")
+    if args.rounds < 1:
+        raise InputError("--rounds must be at least 1.")
+    if not all(map(find_spec, ("transformers", "peft", "psutil"))):
+        raise InputError(
+            "The plain implementations need transformers, peft and psutil; install the bench extra."
+        )
+    if args.out:
+        args.out.mkdir(parents=True, exist_ok=True)
+
+    from ttlkit.backbone import Backbone
+    from ttlkit.bench.inputs import write_photos
+
+    backbone = Backbone(args.backbone, args.device, args.precision)
+    machine = _describe(backbone)
+    print(f"{backbone.name} on {machine}. Seconds an image, from JPEG file to prediction.", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        photos = write_photos(Path(folder))
+        for suite in suites:
+            print(f"\n{suite}: {SUITES[suite]}", flush=True)
+            table = _measure(suite, args, backbone, photos)
+            print(table.to_string(index=False, float_format="%.3g", na_rep=""), flush=True)
+            if args.out:
+                table = table.assign(backbone=backbone.name, machine=machine)
+                table.to_csv(args.out / f"{suite}.csv", index=False, float_format="%.4g")
+    return 0
+
+
+def _measure(suite: str, args: Namespace, backbone: "Backbone", photos: list[Path]) -> "pd.DataFrame":
+    from ttlkit.bench import methods, tpt, ttl, ttr
+    from ttlkit.bench.inputs import class_names
+    from ttlkit.methods.specs import parse_methods
+
+    if suite == "methods":
+        chosen = parse_methods(args.method) if args.method else methods.all_methods()
+        return methods.compare(backbone, photos, chosen, args.rounds)
+    if suite == "segmenters":
+        return ttr.stages(args.backbone, backbone, photos)
+    if type(backbone.model).__name__ != "CLIP" or not backbone.vision.reads_cls or not backbone.has_clip_text:
+        raise InputError(
+            f"The plain implementations cannot run '{backbone.name}'; try `ttlkit bench methods`."
+        )
+    if suite == "ttl":
+        return ttl.compare(args.backbone, backbone, photos, args.classes, args.rounds)
+    if suite == "tpt":
+        return tpt.compare(backbone, photos, class_names(methods.CLASSES), args.rounds)
+    return ttr.compare(backbone, photos, args.rounds)
+
+
+def _describe(backbone: "Backbone") -> str:
+    import torch
+
+    if backbone.device.type == "cuda":
+        hardware = torch.cuda.get_device_name(backbone.device)
+    else:
+        hardware = f"{backbone.device.type} ({platform.machine()}, {torch.get_num_threads()} of {os.cpu_count()} threads)"
+    return f"{hardware}, torch {torch.__version__}"
