@@ -1,4 +1,6 @@
 import json
+import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.spatial import distance
+from threadpoolctl import ThreadpoolController
 from torch.testing import assert_close
 from torchvision.transforms.functional import gaussian_blur
 
@@ -18,7 +21,7 @@ from ttlkit.sample import Sample
 from ttlkit.segmentation import masks
 from ttlkit.segmentation.fills import masked
 from ttlkit.segmentation.queue import Queue
-from ttlkit.segmentation.segmenters import SEGMENTERS, arg_max
+from ttlkit.segmentation.segmenters import SEGMENTERS, arg_max, umap
 
 
 def tokens_of(seed):
@@ -63,9 +66,6 @@ def test_segmenters_keep_like_patches_together(backbone, name, monkeypatch):
 
 def test_umap_gets_one_image_and_the_seed(backbone, monkeypatch):
     """The real library takes most of a minute to compile."""
-    import sys
-    from unittest.mock import Mock
-
     library = Mock()
     library.UMAP().fit_transform.return_value = np.eye(3)[np.arange(16) % 3]
     monkeypatch.setitem(sys.modules, "umap", library)
@@ -74,6 +74,17 @@ def test_umap_gets_one_image_and_the_seed(backbone, monkeypatch):
     assert np.bincount(SEGMENTERS["umap-kmeans"](sample, queue, 3).ravel()).max() == 6
     library.UMAP.assert_called_with(n_components=3, random_state=7, n_jobs=1, compatibility_layout=True)
     library.UMAP().fit_transform.assert_called_once()
+
+
+def test_umap_leaves_pytorchs_threads_alone(monkeypatch):
+    def as_numba_does(**_):
+        ThreadpoolController().limit(limits=before + 1, user_api="openmp")
+        return Mock()
+
+    before = torch.get_num_threads()
+    monkeypatch.setitem(sys.modules, "umap", Mock(UMAP=as_numba_does))
+    umap(queue_of([0], 1), 0)
+    assert torch.get_num_threads() == before
 
 
 def test_arg_max_ignores_offsets_and_scales():

@@ -3,10 +3,11 @@
 import warnings
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 
 from ttlkit.sample import Sample
 from ttlkit.segmentation.queue import COMPONENTS, Queue
@@ -36,10 +37,12 @@ def tsne(queue: Queue, seed: int) -> np.ndarray:
 
 
 def umap(queue: Queue, seed: int) -> np.ndarray:
-    from umap import UMAP
+    # On starting, Numba sets OpenMP to use every core, for PyTorch too. Leaving the limit undoes that.
+    with ThreadpoolController().limit(limits=1, user_api="openmp"):
+        from umap import UMAP
 
-    model = UMAP(n_components=COMPONENTS, random_state=seed, n_jobs=1, compatibility_layout=True)
-    return model.fit_transform(full_tokens(queue, seed))
+        model = UMAP(n_components=COMPONENTS, random_state=seed, n_jobs=1, compatibility_layout=True)
+        return model.fit_transform(full_tokens(queue, seed))
 
 
 def kmeans(points: np.ndarray, clusters: int, seed: int) -> np.ndarray:
@@ -103,8 +106,6 @@ def _seed(sample: Sample) -> int:
 
 
 @cache
-def _thread_pools() -> Any:
+def _thread_pools() -> ThreadpoolController:
     """Finding the loaded libraries takes longer than K-means."""
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController().select(user_api="openmp")
