@@ -156,3 +156,16 @@ def test_a_prompt_is_refused_only_once_it_would_be_cut(backbone, word):
     assert backbone.tokenize([f"{word} " * 75])[0, -1] == backbone.tokenizer.eot_token_id
     with pytest.raises(InputError, match="longer than the 77 tokens"):
         backbone.tokenize(["fine", f"{word} " * 76])
+
+
+@pytest.mark.parametrize(("name", "expected"), [(None, "cuda:1"), ("cuda", "cuda:1"), ("cuda:0", "cuda:0")])
+def test_each_launched_process_takes_its_own_gpu(monkeypatch, name, expected):
+    def no_gpu(*_, device):
+        raise RuntimeError(f"asked for {device}")
+
+    monkeypatch.setenv("LOCAL_RANK", "1")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch, "zeros", no_gpu)
+    with pytest.raises(InputError, match=f"asked for {expected}"):
+        Backbone(device=name)

@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import open_clip
@@ -217,3 +218,24 @@ def test_help_and_import_load_no_heavy_library():
     code = "import sys, json, ttlkit.cli; ttlkit.cli.make_parser(); print(json.dumps(list(sys.modules)))"
     modules = json.loads(subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout)
     assert not {"torch", "pandas", "numpy", "matplotlib"} & set(modules)
+
+
+def test_a_csv_that_excel_has_locked_for_a_while_stops_nothing(model, photos, tmp_path, monkeypatch):
+    model.predict(photos, out=tmp_path / "whole.csv")
+    seen, opened = scored_images(monkeypatch, stop_after=5), Path.open
+
+    def locked(path, *arguments, **options):
+        if path.name == "out.csv" and len(seen) in (2, 3):
+            raise PermissionError(13, "Permission denied")
+        return opened(path, *arguments, **options)
+
+    monkeypatch.setattr(Path, "open", locked)
+    with pytest.raises(KeyboardInterrupt):
+        model.predict(photos, out=tmp_path / "out.csv")
+    out, whole = ((tmp_path / name).read_bytes().splitlines() for name in ("out.csv", "whole.csv"))
+    assert out == whole[:6]
+
+
+def test_a_files_bytes_are_one_refused_photo(model, photos):
+    with pytest.warns(UnreadablePhoto, match="bytes is not a photo"):
+        assert len(model.predict((photos / "0 é,.PNG").read_bytes())) == 1

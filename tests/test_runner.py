@@ -13,7 +13,7 @@ from stream_methods import Window
 import ttlkit
 from ttlkit.cli import main
 from ttlkit.errors import InputError
-from ttlkit.methods.specs import parse_method, parse_methods, settings_of, spec_of
+from ttlkit.methods.specs import configure, parse_method, parse_methods, settings_of, spec_of
 from ttlkit.methods.ttl import TTL
 
 METHODS = ["clip", "ttl:views=8", Window(), Window(None)]
@@ -129,6 +129,7 @@ def test_cached_view_embeddings_save_the_second_pass(run, tmp_path, monkeypatch)
         views = 8
 
     expected = run(Last, out="plain")
+    run("ttl:views=4", cache=tmp_path / "views")  # too few, so the next run must add to them
     run("ttl:views=8", cache=tmp_path / "views")
     monkeypatch.setattr("ttlkit.backbone.towers.Vision.embed", lambda *_: pytest.fail("a second pass"))
     assert_same(run(Last, cache=tmp_path / "views"), expected)
@@ -191,3 +192,52 @@ def test_lists_of_methods_and_settings():
     found = parse_methods("CLIP,ttl:steps=3,rank=8,ttl:projections=VQ:blocks=9-10")
     assert [settings_of(method) for method in found] == [{}, {"steps": 3, "rank": 8}, {"blocks": [9, 10]}]
     assert len(parse_methods("clip, ttl")) == 2
+    assert TTL(blocks=(9,)) == configure(TTL(), {"blocks": 9})
+
+
+def test_a_report_follows_edits_to_an_own_benchmark(run, benchmark_folder, tmp_path, capsys):
+    def reported(out="out"):
+        return ttlkit.report(tmp_path / out).set_index("method")[["n", "total", "accuracy"]]
+
+    run(["clip", "ttl:views=2"])
+    before = reported()
+    (benchmark_folder / "cat/0.png").rename(benchmark_folder / "dog/0.png")
+    (benchmark_folder / "cat/3.png").rename(tmp_path / "3.png")
+    make_photo(99).save(benchmark_folder / "cat/6.png")
+    run("clip")
+    run("clip", out="fresh")
+    assert reported().loc[["clip"]].equals(reported("fresh"))
+    assert reported().loc["ttl:views=2", ["n", "total"]].tolist() == [9, 11]
+
+    (benchmark_folder / "dog/0.png").rename(benchmark_folder / "cat/0.png")
+    (tmp_path / "3.png").rename(benchmark_folder / "cat/3.png")
+    make_photo(6).save(benchmark_folder / "cat/6.png")
+    run("clip")
+    assert "11 rows reused, 1 to compute" in capsys.readouterr().err
+    assert reported().equals(before)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_file_name_that_is_not_unicode_is_scored(run, benchmark_folder):
+    make_photo(50).save(benchmark_folder / "cat" / os.fsdecode(b"caf\xe9.png"))
+    first = run("clip")
+    assert first.prediction.ge(0).sum() == 13 and run("clip").equals(first)
+
+
+def test_a_tilde_is_the_home_folder(backbone, benchmark_folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(benchmark_folder)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    ttlkit.evaluate("zero", "~/animals", limit=2, backbone=backbone, out="~/out", cache="~/views")
+    assert len(ttlkit.read_records("~/out")) == len(list((tmp_path / "views").iterdir())) == 2
+    make_photo(0).save("~copy.png")
+    model = ttlkit.ZeroShot(["a", "b"], backbone=backbone)
+    model.predict(["~copy.png", "~/animals/cat/0.png"], out="~/a.csv")
+    assert pd.read_csv(tmp_path / "a.csv").label.count() == 2
+    assert model.sample("~/animals/cat/0.png").image.size == (80, 60)
+
+
+@pytest.mark.parametrize("options", [{"seed": [0, 1]}, {"seed": None}, {"limit": 1e3}, {"dataset": []}])
+def test_an_argument_of_the_wrong_kind_is_named(options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        ttlkit.evaluate("clip", **{"dataset": "eurosat"} | options)

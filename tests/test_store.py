@@ -1,3 +1,4 @@
+import os
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
@@ -56,3 +57,24 @@ def test_records_stored_in_format_1_open_whole():
     records = read_records(Path(__file__).parent / "stored/format-1")
     assert list(records) == SCHEMA.names and not records.isna().any(axis=None)
     assert records.groupby("method", observed=True).size().to_dict() == {"clip": 2, "ttl": 2}
+
+
+def test_a_save_waits_for_a_reader_as_windows_demands(tmp_path, monkeypatch):
+    refusals, replace = [PermissionError(13, "Access is denied")] * 2, os.replace
+
+    def busy(new, old):
+        if refusals:
+            raise refusals.pop()
+        replace(new, old)
+
+    store = Store(tmp_path)
+    monkeypatch.setattr(os, "replace", busy)
+    store.add([row("a", 0)])
+    store.save()
+    assert len(read_records(tmp_path)) == 1
+
+
+def test_other_files_in_the_folder_stay(tmp_path):
+    (tmp_path / ".gitkeep").touch()
+    with Store(tmp_path):
+        assert [path.name for path in tmp_path.iterdir()] == [".gitkeep"]

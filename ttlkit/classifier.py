@@ -19,6 +19,7 @@ from ttlkit.evaluation.loop import Loop
 from ttlkit.evaluation.scoring import isolated
 from ttlkit.evaluation.store import Store
 from ttlkit.images import Photo, open_image
+from ttlkit.locations import user_path
 from ttlkit.methods import ttl
 from ttlkit.methods.base import Need
 from ttlkit.methods.clip import CLIP
@@ -90,7 +91,8 @@ class Classifier:
         if top_k < 1:
             raise InputError(f"top_k is {top_k}; it must be at least 1.")
         top_k = min(top_k, len(self.classes.names))
-        folder = None if out is None else records_folder(Path(out))
+        out = None if out is None else user_path(out)
+        folder = None if out is None else records_folder(out)
         given = items_of(photos)
         items = list({item.id: item for item in given}.values())
         jobs = self._jobs(top_k, len(items))
@@ -102,7 +104,7 @@ class Classifier:
             if out is None:
                 loop.run(progress)
             else:
-                file = AnswerFile(Path(out), answers, store, {item.id for item in items})
+                file = AnswerFile(out, answers, store, {item.id for item in items})
                 file.rewrite(current_rows(jobs, items, stored))
                 loop.run(progress, file.append)
             rows = current_rows(jobs, items, store.read(FIELDS))

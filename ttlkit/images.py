@@ -12,6 +12,7 @@ from PIL import ExifTags, Image
 
 from ttlkit import colour
 from ttlkit.errors import ImageError, InputError
+from ttlkit.locations import user_path
 
 Photo = str | os.PathLike | Image.Image | np.ndarray
 
@@ -116,7 +117,7 @@ def _decode(photo: Photo) -> Image.Image:
         raise ImageError(f"{type(photo).__name__} is not a photo; give a path, a PIL image or a NumPy array")
     if isinstance(photo, str) and photo.startswith(("http://", "https://")):
         raise ImageError("a web address, not a file; download the photo first")
-    path = Path(photo)
+    path = user_path(photo)
     if path.exists() and not path.is_file():
         raise ImageError("a folder or a device, not a file; give the path of a photo")
     with path.open("rb") as file:

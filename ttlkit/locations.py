@@ -1,5 +1,6 @@
 """Where the project's own data and the user's cache live."""
 
+import os
 from pathlib import Path
 
 import platformdirs
@@ -14,3 +15,8 @@ def bundled(name: str) -> Path:
 
 def cache_folder() -> Path:
     return platformdirs.user_cache_path("ttlkit")
+
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` as the home folder, unless a file really has that name, as in `~copy.jpg`."""
+    return Path(path if os.path.lexists(path) else os.path.expanduser(path))

@@ -36,7 +36,9 @@ class Sample(Memory):
     `cache` is a folder in which the views' embeddings outlive the process.
     """
 
-    def __init__(self, image: Image.Image, backbone: Backbone, seed: int = 0, cache: Path | None = None) -> None:
+    def __init__(
+        self, image: Image.Image, backbone: Backbone, seed: int = 0, cache: Path | None = None
+    ) -> None:
         super().__init__()
         self.image, self.backbone, self.run_seed, self.cache = image, backbone, seed, cache
         self._crops = as_array([backbone.framing.centre(image)])
@@ -73,8 +75,8 @@ class Sample(Memory):
 
     def embeddings(self, n: int) -> Tensor:
         """Unit embeddings of the first n views, [n, dimensions]."""
-        if "embeddings" not in self.memory and self.cache and self._file.exists():
-            self.memory["embeddings"] = (torch.from_numpy(np.load(self._file)).to(self.backbone.device),)
+        if "embeddings" not in self.memory and self.cache and len(self._cached):
+            self.memory["embeddings"] = (torch.from_numpy(self._cached).to(self.backbone.device),)
         vision = self.backbone.vision
         stop = max(0, vision.depth - 3)  # where TTL starts, so that it finds these blocks done
         (embeddings,) = self.per_view(
@@ -87,13 +89,16 @@ class Sample(Memory):
         """Offer the first views' unadapted embeddings, from a pass that made them anyway."""
         if len(embeddings) > len(self.memory.get("embeddings", [()])[0]):
             self.memory["embeddings"] = (embeddings,)
-        if self.cache and len(embeddings) > 1 and not self._file.exists():
+        if self.cache and len(embeddings) > 1 and len(embeddings) > len(self._cached):
+            self._cached = embeddings.cpu().numpy()
             self.cache.mkdir(parents=True, exist_ok=True)
             with replacing(self._file) as file:
-                np.save(file, embeddings.cpu().numpy())
+                np.save(file, self._cached)
 
-    def per_view(self, key: Hashable, n: int, compute: Callable[[slice], tuple[Tensor, ...]]) -> tuple[Tensor, ...]:
-        """Tensors with a row for each of the first n views. `compute` is asked only for rows not yet known."""
+    def per_view(
+        self, key: Hashable, n: int, compute: Callable[[slice], tuple[Tensor, ...]]
+    ) -> tuple[Tensor, ...]:
+        """Tensors with a row for each of the first n views. `compute` is asked only for new rows."""
         known = self.memory.get(key)
         if known is None:
             known = self.backbone.chunked(compute, n)
@@ -102,6 +107,10 @@ class Sample(Memory):
             known = tuple(torch.cat(pair) for pair in zip(known, more, strict=True))
         self.memory[key] = known
         return tuple(tensor[:n] for tensor in known)
+
+    @cached_property
+    def _cached(self) -> np.ndarray:
+        return np.load(self._file) if self._file.exists() else np.empty(0)
 
     @cached_property
     def _file(self) -> Path:

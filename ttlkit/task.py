@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 
 import torch
@@ -27,8 +28,8 @@ class Training:
 
 
 def check_seed(seed: int) -> int:
-    if seed != int(seed) or not 0 <= seed < 2**63:
-        raise InputError(f"The seed is {seed}; it must be a whole number from 0 to 2**63 - 1.")
+    if not isinstance(seed, Real) or not 0 <= seed < 2**63 or seed != int(seed):
+        raise InputError(f"The seed is {seed!r}; it must be a whole number from 0 to 2**63 - 1.")
     return int(seed)
 
 

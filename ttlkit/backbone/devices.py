@@ -1,5 +1,7 @@
 """Choosing a device, and the fastest precision that is safe on it."""
 
+import os
+
 import torch
 
 from ttlkit.errors import InputError
@@ -10,6 +12,8 @@ DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 def choose_device(name: str | torch.device | None) -> torch.device:
     if name is None:
         name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    if str(name) == "cuda" and "LOCAL_RANK" in os.environ and (count := torch.cuda.device_count()):
+        name = f"cuda:{int(os.environ['LOCAL_RANK']) % count}"  # a launcher's processes each take their own
     try:
         return torch.zeros(1, device=name).cpu().to(name).device
     except (RuntimeError, AssertionError, ImportError) as error:

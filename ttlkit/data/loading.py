@@ -9,7 +9,7 @@ from ttlkit.data.benchmark import Benchmark, Dataset, Example
 from ttlkit.data.inventory import Inventory, take_inventory
 from ttlkit.data.manifests import Manifest, names, read_manifest
 from ttlkit.errors import InputError
-from ttlkit.locations import cache_folder
+from ttlkit.locations import cache_folder, user_path
 
 ORDERS = ("shuffled", "file")
 Location = str | os.PathLike[str]
@@ -17,7 +17,7 @@ Location = str | os.PathLike[str]
 
 def data_root(data: Location | None = None) -> Path:
     """The folder that holds the datasets: `data`, else TTLKIT_DATA, else one in the user's cache."""
-    return Path(data or os.environ.get("TTLKIT_DATA") or cache_folder() / "data").expanduser().absolute()
+    return user_path(data or os.environ.get("TTLKIT_DATA") or cache_folder() / "data").absolute()
 
 
 def describe(name: Location) -> Benchmark:
@@ -56,7 +56,7 @@ def manifest_for(name_or_path: Location) -> Manifest | None:
     """None for a user's own benchmark. A name wins over a folder of that name: write `./eurosat` for that."""
     if isinstance(name_or_path, str) and name_or_path in names():
         return read_manifest(name_or_path)
-    path = Path(name_or_path).expanduser()
+    path = user_path(name_or_path)
     if name_or_path and os.path.exists(path):
         return None
     if isinstance(name_or_path, str) and path.name == name_or_path and not path.suffix:
@@ -71,7 +71,7 @@ def inventory(name_or_path: Location, data: Location | None = None, split: str =
         raise InputError(f"{name_or_path} has no {split!r} split: your own benchmarks are all test images.")
     from ttlkit.data.own import read_own  # brings in Pillow
 
-    return read_own(Path(name_or_path).expanduser())
+    return read_own(user_path(name_or_path))
 
 
 def _shuffle(examples: Sequence[Example]) -> list[Example]:

@@ -1,5 +1,6 @@
 """Records of a user's photos as a table of class names, and that table as a CSV file that can be resumed."""
 
+import contextlib
 import csv
 import io
 import json
@@ -88,16 +89,24 @@ class AnswerFile:
             raise _occupied(self._path)
         content = (self._header + self._lines(self._answers.table(records))).encode(ENCODING)
         if content != present:
-            with replacing(self._path) as file:
-                file.write(content)
+            try:
+                with replacing(self._path) as file:
+                    file.write(content)
+            except PermissionError as error:
+                raise InputError(
+                    f"Cannot write {self._path}; close it in other programs, and run the same command again."
+                ) from error
 
     def append(self, rows: list[dict[str, Any]]) -> None:
         self._waiting += rows
         if time.monotonic() - self._written >= SAVE_EVERY:
             self._store.save()
-            with self._path.open("a", encoding="utf-8", newline="") as file:
-                file.write(self._lines(self._answers.table(pd.DataFrame(self._waiting, columns=FIELDS))))
-            self._waiting, self._written = [], time.monotonic()
+            # On Windows, Excel locks a file that it shows. The lines then wait until it is closed.
+            with contextlib.suppress(PermissionError), self._path.open("ab") as file:
+                table = self._answers.table(pd.DataFrame(self._waiting, columns=FIELDS))
+                file.write(self._lines(table).encode())
+                self._waiting = []
+            self._written = time.monotonic()
 
     def _lines(self, table: pd.DataFrame) -> str:
         text = _encode([_cell(value) for value in row] for row in table.itertuples(index=False))

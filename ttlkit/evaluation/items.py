@@ -5,12 +5,14 @@ import json
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from io import IOBase
 from pathlib import Path
 
 from ttlkit.digests import digest, file_digest
 from ttlkit.errors import ImageError, InputError
 from ttlkit.files import replacing
 from ttlkit.images import EXTENSIONS, Photo, find_photos, open_image
+from ttlkit.locations import user_path
 
 Photos = Photo | Iterable[Photo]
 
@@ -23,10 +25,14 @@ class Item:
     group: str = ""
     attribute: int = -1
 
+    def __post_init__(self) -> None:
+        # A file name that is not valid Unicode could not be stored.
+        object.__setattr__(self, "id", self.id.encode(errors="backslashreplace").decode())
+
 
 def items_of(photos: Photos) -> list[Item]:
     """A user's photos, with each folder replaced by the photos in it."""
-    alone = isinstance(photos, str | os.PathLike) or not isinstance(photos, Iterable)
+    alone = isinstance(photos, str | bytes | IOBase | os.PathLike) or not isinstance(photos, Iterable)
     if alone or getattr(photos, "ndim", None) in (2, 3):  # a 4-D array is a list of images
         photos = [photos]  # type: ignore[list-item]
     items = []
@@ -34,12 +40,10 @@ def items_of(photos: Photos) -> list[Item]:
         if not isinstance(photo, str | os.PathLike):
             items.append(Item(f"<image {number}>", photo))
             continue
-        path = Path(photo).expanduser()
+        path = user_path(photo)
         if not photo or not os.path.lexists(path):
             raise InputError(f"There is no file or folder '{photo}'; check the path.")
-        # A name that is not valid Unicode could not be stored.
-        names = ((str(p).encode(errors="backslashreplace").decode(), p) for p in _photos_at(path))
-        items += [Item(name, p) for name, p in names]
+        items += [Item(str(p), p) for p in _photos_at(path)]
     if not items:
         raise InputError(f"No photos were found; a folder is searched for {' '.join(sorted(EXTENSIONS))}.")
     return items

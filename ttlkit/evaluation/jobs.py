@@ -97,6 +97,30 @@ def plan(
     contents.save()
 
 
+def revised_rows(
+    job: Job, present: Sequence[Item], stored: pd.DataFrame, contents: Contents
+) -> list[dict[str, Any]]:
+    """Newer copies of any method's rows that the job's benchmark has outgrown, since users edit their own.
+
+    The row of a photo that has gone or changed loses its label, so that no report counts it, and gets the
+    label back if the photo returns.
+    """
+    same = ["source", "split", "prompts"]
+    rows = stored[stored[same].eq([job.columns[column] for column in same]).all(axis=1)]
+    recorded = set(rows.image)
+    now = {item.id: (contents.of_item(item), item.label) for item in present if item.id in recorded}
+    labels = [
+        now[image][1] if image in now and inputs.startswith(now[image][0]) else -1
+        for image, inputs in zip(rows.image.tolist(), rows.inputs.tolist(), strict=True)
+    ]
+    total, sizes = job.columns["total"], job.columns["group_sizes"]
+    outgrown = (rows.label != labels) | (rows.total != total) | (rows.group_sizes != sizes)
+    created = rows.created + pd.Timedelta(microseconds=1)  # still older than a row computed meanwhile
+    return rows.assign(label=labels, total=total, group_sizes=sizes, created=created)[outgrown].to_dict(
+        "records"
+    )
+
+
 def keep_share(jobs: Sequence[Job], count: int, rank: int, processes: int) -> None:
     """Cut each `todo` down to one process's images. Shares depend on positions alone, so no process waits."""
     histories = [job.method.history if isinstance(job.method, Streaming) else 0 for job in jobs]

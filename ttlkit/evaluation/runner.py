@@ -4,11 +4,10 @@ import dataclasses
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
+from numbers import Integral
 from typing import Literal
 
 import pandas as pd
-import torch
 
 from ttlkit import data as datasets
 from ttlkit.backbone import Backbone
@@ -18,12 +17,12 @@ from ttlkit.data import Benchmark
 from ttlkit.errors import InputError
 from ttlkit.evaluation.access import classes_of, grant
 from ttlkit.evaluation.items import Contents, Item
-from ttlkit.evaluation.jobs import Job, Setup, current_rows, keep_share, make_jobs, plan
+from ttlkit.evaluation.jobs import Job, Setup, current_rows, keep_share, make_jobs, plan, revised_rows
 from ttlkit.evaluation.loop import Loop
 from ttlkit.evaluation.published import published
 from ttlkit.evaluation.records import tidy
 from ttlkit.evaluation.store import Store
-from ttlkit.locations import cache_folder
+from ttlkit.locations import cache_folder, user_path
 from ttlkit.methods.specs import Spec, parse_methods
 from ttlkit.naming import DEFAULT_BACKBONE, backbone_name
 from ttlkit.task import Task, check_seed
@@ -75,14 +74,16 @@ def evaluate(
     """
     if scale not in ("published", "quick", "full"):
         raise InputError(f"Unknown scale '{scale}'; choose published, quick or full.")
-    if limit is not None and limit < 1:
-        raise InputError(f"The limit is {limit}; it must be at least 1.")
+    if limit is not None and not (isinstance(limit, Integral) and limit >= 1):
+        raise InputError(f"The limit is {limit!r}; it must be a whole number, and at least 1.")
     parsed, seed = parse_methods(methods), check_seed(seed)
     if not isinstance(backbone, str):
         backbone = get_backbone(backbone, device, precision)
     weights = backbone.name if isinstance(backbone, Backbone) else backbone_name(backbone)
     names = [os.fspath(name) for name in ([dataset] if isinstance(dataset, str | os.PathLike) else dataset)]
-    root = None if data is None else Path(data)
+    if not names:
+        raise InputError("No dataset was given; name a benchmark, a folder or a CSV file.")
+    root = None if data is None else user_path(data)
 
     def jobs_for(benchmark: Benchmark, total: int) -> tuple[Setup, list[Job]]:
         classes = classes_of(benchmark)
@@ -102,10 +103,8 @@ def evaluate(
         return published(keys, limit)
 
     loaded = [(name, datasets.load(name, root, split, order)) for name in names]  # any error comes first
-    folder = None if scale == "quick" else cache_folder() / "records" if out is None else Path(out)
+    folder = None if scale == "quick" else cache_folder() / "records" if out is None else user_path(out)
     rank, processes = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
-    if device is None and processes > 1 and torch.cuda.is_available():
-        device = f"cuda:{int(os.environ.get('LOCAL_RANK', 0)) % torch.cuda.device_count()}"
     results = []
     for name, found in loaded:
         setup, jobs = jobs_for(found.benchmark, found.total)
@@ -114,9 +113,13 @@ def evaluate(
             book = published([job.key for job in jobs])
             ids = set(book.image)
             examples = (tuple(e for e in examples if e.id in ids) or examples)[:QUICK_IMAGES]
-        items = [Item(e.id, e.path, e.label, e.group, e.attribute) for e in examples[:limit]]
+        present = [Item(e.id, e.path, e.label, e.group, e.attribute) for e in examples]
+        items = present[:limit]
         with Store(folder) as store:
             contents, stored = Contents(folder), store.read()
+            if setup.source and (revised := revised_rows(jobs[0], present, stored, contents)):
+                store.add(revised)
+                stored = store.read()
             for job in jobs:
                 grant(job, found, name, root, contents)
             plan(jobs, items, stored, contents)
@@ -128,7 +131,7 @@ def evaluate(
                 keep_share(jobs, len(items), rank, processes)
             if any(job.todo for job in jobs):
                 task = Task(get_backbone(backbone, device, precision), setup.classes, seed)
-                loop = Loop(jobs, items, task, store, contents, None if cache is None else Path(cache))
+                loop = Loop(jobs, items, task, store, contents, None if cache is None else user_path(cache))
                 loop.run(progress and rank == 0)
             if missing:
                 stored = store.read()
@@ -138,7 +141,5 @@ def evaluate(
         if scale == "quick":
             pairs = results[-1].merge(book, on=["key", "image"])
             same = (pairs.prediction_x == pairs.prediction_y).sum()
-            print(
-                f"{setup.dataset}: {same} of the {len(pairs)} predictions that the book also has agree with it"
-            )
+            print(f"{setup.dataset}: {same} of the {len(pairs)} predictions also in the book agree with it")
     return results[0] if len(results) == 1 else tidy(pd.concat(results))

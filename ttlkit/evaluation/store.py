@@ -19,6 +19,7 @@ import pyarrow.parquet as pq
 from ttlkit.errors import InputError
 from ttlkit.evaluation.records import FORMAT_VERSION, SCHEMA
 from ttlkit.files import replacing
+from ttlkit.locations import user_path
 
 SAVE_EVERY = 2.0  # seconds
 _ROWS_A_FILE = 2000  # keeps each save quick
@@ -28,7 +29,7 @@ _PATTERN = "records-*.parquet"
 
 def read_records(folder: str | os.PathLike[str]) -> pd.DataFrame:
     """The records in a folder and its subfolders: the newest row for each key and image."""
-    table = _read_all(Path(folder), f"**/{_PATTERN}")
+    table = _read_all(user_path(folder), f"**/{_PATTERN}")
     if not len(table):
         raise InputError(f"There are no records in {folder}; name the folder that `ttlkit run --out` wrote.")
     return table.to_pandas()
@@ -45,9 +46,9 @@ class Store:
         if folder:
             try:
                 folder.mkdir(parents=True, exist_ok=True)
-                with replacing(folder / ".gitkeep"):
-                    pass
-                (folder / ".gitkeep").unlink(missing_ok=True)
+                probe = folder / f".{self._name}"
+                probe.touch()
+                probe.unlink()
             except OSError as error:
                 raise InputError(
                     f"Cannot write to {folder} ({error.strerror}); choose another place."

@@ -6,7 +6,7 @@ import pkgutil
 import re
 import types
 import typing
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -83,7 +83,7 @@ def configure(method: Method, settings: Mapping[str, Any]) -> Method:
             values[name] = _convert(value, hints[name])
         except (ValueError, TypeError, KeyError) as error:
             kind = hints[name].__name__ if isinstance(hints[name], type) else str(hints[name])
-            wanted = kind.replace("typing.", "")
+            wanted = kind.replace("typing.", "") + (", with + between values" if "tuple" in kind else "")
             raise InputError(f"{name_of(method)}: {name}={value} is not valid; it takes {wanted}.") from error
     return dataclasses.replace(method, **values) if values else method
 
@@ -145,9 +145,8 @@ def _convert(value: Any, hint: Any) -> Any:
     if origin is tuple:
         if isinstance(value, str) and (span := re.fullmatch(r"(\d{1,4})-(\d{1,4})", value)):
             value = range(int(span[1]), int(span[2]) + 1)
-        return tuple(
-            _convert(x, arguments[0]) for x in (value.split("+") if isinstance(value, str) else value)
-        )
+        listed = isinstance(value, Iterable) and not isinstance(value, str)
+        return tuple(_convert(x, arguments[0]) for x in (value if listed else str(value).split("+")))
     if hint is bool:
         return {"true": True, "false": False, "1": True, "0": False}[str(value).lower()]
     return hint(str(value)) if hint in (int, float, str, Path) else value
