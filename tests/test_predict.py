@@ -239,3 +239,11 @@ def test_a_csv_that_excel_has_locked_for_a_while_stops_nothing(model, photos, tm
 def test_a_files_bytes_are_one_refused_photo(model, photos):
     with pytest.warns(UnreadablePhoto, match="bytes is not a photo"):
         assert len(model.predict((photos / "0 é,.PNG").read_bytes())) == 1
+
+
+def test_other_images_in_memory_do_not_replace_earlier_results(model, tmp_path, monkeypatch):
+    model.predict(make_photo(0), out=tmp_path / "a.csv")
+    seen = scored_images(monkeypatch)
+    assert len(model.predict([make_photo(0), make_photo(1)], out=tmp_path / "a.csv")) == 2 and len(seen) == 1
+    with pytest.raises(InputError, match="already holds other results"):
+        model.predict([make_photo(2), make_photo(3)], out=tmp_path / "a.csv")

@@ -241,3 +241,16 @@ def test_a_tilde_is_the_home_folder(backbone, benchmark_folder, tmp_path, monkey
 def test_an_argument_of_the_wrong_kind_is_named(options):
     with pytest.raises(InputError, match=next(iter(options))):
         ttlkit.evaluate("clip", **{"dataset": "eurosat"} | options)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.md", "a.tex"])
+def test_a_report_replaces_only_a_report(run, tmp_path, name):
+    command = ["report", str(tmp_path / "out"), "--out", str(tmp_path / name)]
+    versions = []
+    for limit in (3, 4):
+        run("clip", limit=limit)
+        assert main(command) == 0
+        versions.append((tmp_path / name).read_bytes())
+    assert versions[0] != versions[1]
+    (tmp_path / name).write_text("### my notes")
+    assert main(command) == 2 and (tmp_path / name).read_text() == "### my notes"

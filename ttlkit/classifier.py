@@ -93,7 +93,7 @@ class Classifier:
         top_k = min(top_k, len(self.classes.names))
         out = None if out is None else user_path(out)
         folder = None if out is None else records_folder(out)
-        given = items_of(photos)
+        given = items_of(photos, stored=out is not None)
         items = list({item.id: item for item in given}.values())
         jobs = self._jobs(top_k, len(items))
         answers = Answers(self.classes.names, [job.key for job in jobs], top_k)

@@ -30,15 +30,20 @@ class Item:
         object.__setattr__(self, "id", self.id.encode(errors="backslashreplace").decode())
 
 
-def items_of(photos: Photos) -> list[Item]:
-    """A user's photos, with each folder replaced by the photos in it."""
+def items_of(photos: Photos, stored: bool = False) -> list[Item]:
+    """A user's photos, with each folder replaced by the photos in it.
+
+    If results are `stored`, an image in memory is named by its pixels too: its number will be used again.
+    """
     alone = isinstance(photos, str | bytes | IOBase | os.PathLike) or not isinstance(photos, Iterable)
     if alone or getattr(photos, "ndim", None) in (2, 3):  # a 4-D array is a list of images
         photos = [photos]  # type: ignore[list-item]
     items = []
     for number, photo in enumerate(photos):  # type: ignore[arg-type]
         if not isinstance(photo, str | os.PathLike):
-            items.append(Item(f"<image {number}>", photo))
+            items.append(
+                Item(f"<image {number} {_of_pixels(photo)}>" if stored else f"<image {number}>", photo)
+            )
             continue
         path = user_path(photo)
         if not photo or not os.path.lexists(path):
@@ -47,6 +52,14 @@ def items_of(photos: Photos) -> list[Item]:
     if not items:
         raise InputError(f"No photos were found; a folder is searched for {' '.join(sorted(EXTENSIONS))}.")
     return items
+
+
+def _of_pixels(photo: Photo) -> str:
+    try:
+        image = open_image(photo)
+    except ImageError:
+        return "unreadable"
+    return digest(image.size, image.tobytes())
 
 
 def _photos_at(path: Path) -> list[Path]:
@@ -80,14 +93,7 @@ class Contents:
         """Covers the label and group too: correcting one makes the old row stale."""
         if not self._file:  # nothing is stored, so there is nothing to compare with later
             return ""
-        if isinstance(item.photo, Path):
-            content = self.of_file(item.photo)
-        else:
-            try:
-                image = open_image(item.photo)
-                content = digest(image.size, image.tobytes())
-            except ImageError:
-                content = "unreadable"
+        content = self.of_file(item.photo) if isinstance(item.photo, Path) else ""  # else the id has it
         return digest(f"{content} {item.label} {item.attribute} {item.group}".encode())
 
     def save(self) -> None:

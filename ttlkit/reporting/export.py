@@ -17,6 +17,7 @@ from ttlkit.reporting.variants import Records, Variant, variants_of
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#{}]|:(?=//)")  # with the marks of MyST and of GitHub
+_A_REPORT = re.compile(r"dataset,backbone,method,|(### |\\noindent).*\nPercentages, with 95", re.DOTALL)
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     # A row that starts with [ or * would be read as an option of the \\ before it.
@@ -60,8 +61,12 @@ class Report:
         return as_csv(self.per_dataset)
 
     def save(self, path: Path) -> None:
-        """Write the format that the file's suffix names."""
+        """Write the format that the file's suffix names. Only an earlier report is overwritten."""
         render, encoding = format_of(path)
+        if path.is_file() and (old := path.read_text(encoding, "replace")) and not _A_REPORT.match(old):
+            raise InputError(
+                f"{path} holds something other than a report; choose another name, or delete it."
+            )
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path) as file:
