@@ -1,5 +1,43 @@
 format: jb-book
-root: book/index
-chapters:
-  - file: notebooks/own-method
-  - file: book/baselines-ttr
+root: notebooks/index
+parts:
+  - caption: Start here
+    chapters:
+      - file: notebooks/quick-start
+      - file: notebooks/rerun-one-cell
+      - file: notebooks/own-method
+  - caption: TTL
+    chapters:
+      - file: notebooks/how-ttl-works
+      - file: notebooks/ttl-accuracy
+      - file: notebooks/ttl-averaging
+      - file: notebooks/ttl-weighting
+      - file: notebooks/ttl-what-to-adapt
+      - file: notebooks/ttl-compute
+  - caption: TTR
+    chapters:
+      - file: notebooks/how-ttr-works
+      - file: notebooks/ttr-backgrounds
+      - file: notebooks/ttr-settings
+      - file: notebooks/ttr-baselines
+  - caption: Both papers
+    chapters:
+      - file: notebooks/cost
+      - file: book/figures
+      - file: book/differences
+  - caption: Manual
+    chapters:
+      - file: book/photos
+      - file: book/datasets
+      - file: book/runs
+      - file: book/statistics
+      - file: book/records
+      - file: book/ttr
+      - file: book/baselines-ttl
+      - file: book/baselines-ttr
+      - file: book/speed
+      - file: book/reference
+  - caption: About
+    chapters:
+      - file: book/citing
+      - file: CHANGELOG

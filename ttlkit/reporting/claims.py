@@ -1,0 +1,161 @@
+"""The papers' claims, listed in `data_manifests/claims/`, each with our evidence and its verdict."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from math import isnan
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from ttlkit.locations import bundled
+from ttlkit.naming import DEFAULT_BACKBONE
+from ttlkit.reporting import costs
+from ttlkit.reporting.cells import listed, name, points, signed, title
+from ttlkit.reporting.verdicts import NOT_RUN, Evidence, Gain, Metric, paper_gain, verdict
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That `method` beats each of `baselines`, which fill the `{}` in `text`. No method: not run."""
+
+    text: str
+    source: str
+    page: str = ""
+    method: str = ""
+    baselines: Sequence[str] = ("clip",)
+    datasets: Sequence[str] = ()
+    metric: Metric = "accuracy"
+    backbone: str = DEFAULT_BACKBONE
+    # Used if the paper's experiment has no records: `datasets`, `backbone`, and `methods` to rename.
+    stand_in: Mapping[str, Any] = field(default_factory=dict)
+    measure: str = ""  # a key of `_MEASURES`, for a claim about cost
+
+
+@dataclass(frozen=True)
+class Finding:
+    claim: Claim
+    baseline: str
+    evidence: str
+    verdict: str
+
+
+def claims(paper: str) -> list[Claim]:
+    """Those of "ttl" or "ttr"."""
+    path = bundled("data_manifests") / "claims" / f"{paper}.yaml"
+    return [Claim(**entry) for entry in yaml.safe_load(path.read_text(encoding="utf-8"))["claims"]]
+
+
+def findings(evidence: Evidence, paper: str, page: str | None = None) -> list[Finding]:
+    return [f for claim in claims(paper) if page in (None, claim.page) for f in judge(claim, evidence)]
+
+
+def judge(claim: Claim, evidence: Evidence) -> Iterator[Finding]:
+    if claim.measure:
+        yield Finding(claim, "", *_MEASURES[claim.measure]())
+        return
+    for baseline in claim.baselines:
+        yield Finding(claim, baseline, *(_test(claim, baseline, evidence) if claim.method else ("", NOT_RUN)))
+
+
+def verdict_table(found: Sequence[Finding], links: bool = False) -> pd.DataFrame:
+    """The claims that have evidence. `not_run` lists the others."""
+    rows = [
+        {
+            "Claim": f"{f.claim.text.format(name(f.baseline))} ({_source(f.claim, links)})",
+            "Evidence": f.evidence,
+            "Verdict": "**{}**{}{}".format(*f.verdict.partition(":")),
+        }
+        for f in found
+        if f.verdict != NOT_RUN
+    ]
+    return pd.DataFrame(rows, columns=["Claim", "Evidence", "Verdict"]).set_index("Claim")
+
+
+def not_run(found: Sequence[Finding], links: bool = False) -> str:
+    baselines = defaultdict(list)
+    for f in found:
+        if f.verdict == NOT_RUN:
+            baselines[f.claim.text, _source(f.claim, links)].append(name(f.baseline))
+    lines = [f"- {text.format(listed(names))} ({source})" for (text, source), names in baselines.items()]
+    return "\n".join(["**Not run:**\n", *lines]) if lines else ""
+
+
+def tally(found: Sequence[Finding]) -> str:
+    """How many comparisons got each verdict."""
+    kinds = ("reproduced", "not reproduced", "inconclusive", "on a stand-in", NOT_RUN)
+    return listed(f"{sum(f.verdict.startswith(kind) for f in found)} {kind}" for kind in kinds)
+
+
+def advice(gains: Iterable[Gain]) -> str:
+    """Which method to use: of those clearly ahead of CLIP, the one whose gain has the highest lower bound."""
+    measured = [gain for gain in gains if gain]
+    ahead = sorted((gain for gain in measured if gain.seen == "ahead"), key=lambda gain: -gain.low)
+    if not ahead:
+        return f"plain CLIP. None of the {len(measured)} methods that were run is clearly ahead of it here."
+    best, *others = ahead
+    text = f"`{best.method}`. It gains {points(best)} points over CLIP on {best.n:,} images"
+    rest = listed(f"`{gain.method}` ({signed(gain.value)})" for gain in others)
+    return f"{text} ({costs.cost(best.method)})." + (
+        f" Also clearly ahead of CLIP: {rest}." if others else ""
+    )
+
+
+def _test(claim: Claim, baseline: str, evidence: Evidence) -> tuple[str, str]:
+    gain = evidence.gain(claim.method, baseline, claim.datasets, claim.metric, claim.backbone)
+    if gain and (len(gain.datasets) == len(claim.datasets) or gain.paper > 0):
+        return _describe(gain, claim), verdict(gain)
+    backbone = claim.backbone
+    if not gain:
+        renamed, backbone = claim.stand_in.get("methods", {}), claim.stand_in.get("backbone", backbone)
+        pair = (renamed.get(method, method) for method in (claim.method, baseline))
+        datasets = claim.stand_in.get("datasets", claim.datasets)
+        gain = evidence.gain(next(pair), next(pair), datasets, claim.metric, backbone)
+    # Beside a stand-in goes the paper's gain in its own experiment.
+    gain = replace(
+        gain, paper=paper_gain(claim.method, baseline, claim.datasets, claim.metric, claim.backbone)
+    )
+    return _describe(gain, claim, backbone, stand_in=True), verdict(gain, stand_in=True)
+
+
+def _describe(gain: Gain, claim: Claim, backbone: str = "", stand_in: bool = False) -> str:
+    count = len(gain.datasets)
+    where = listed(map(title, gain.datasets)) if count == 1 else f"{count} datasets"
+    if 1 < count < len(claim.datasets) and set(gain.datasets) <= set(claim.datasets):
+        where = f"{count} of its {len(claim.datasets)} datasets"
+    if backbone not in ("", claim.backbone):
+        where += f", {backbone}"
+    ours = f"Ours {points(gain)} on {gain.n:,} images of {where}."
+    if isnan(gain.paper):
+        return ours
+    return f"{ours} Paper {signed(gain.paper)} {'in its own setting' if stand_in else 'there'}."
+
+
+def _source(claim: Claim, links: bool) -> str:
+    return f"[{claim.source}]({claim.page}.ipynb)" if links and claim.page else claim.source
+
+
+def _parameters() -> tuple[str, str]:
+    count = costs.parameters()["ttl"]
+    found = "reproduced" if count // 1000 == 36 else "not reproduced"
+    return f"Its stated blocks, projections and rank make {count:,}. This is a count, not a sample.", found
+
+
+def _steps() -> tuple[str, str]:
+    ttl, tpt = costs.seconds("ttl:steps=3"), costs.seconds("tpt:steps=3")
+    if isnan(ttl - tpt):
+        return "", NOT_RUN
+    seen = "faster" if ttl < tpt else "slower"
+    return f"Three steps on a CPU: TTL {ttl:.2g} s an image, TPT {tpt:.2g} s.", f"on a stand-in: {seen}"
+
+
+def _latency() -> tuple[str, str]:
+    added = costs.added_latency()
+    if added.empty:
+        return "", NOT_RUN
+    found = f"on a stand-in: {added['Join queue'] / added.sum():.0%}"
+    return f"{1000 * added['Join queue']:.0f} of {1000 * added.sum():.0f} ms, with ViT-B/16 on a CPU.", found
+
+
+_MEASURES = {"parameters": _parameters, "steps": _steps, "latency": _latency}
