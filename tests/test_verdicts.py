@@ -110,7 +110,7 @@ def test_an_average_needs_all_its_datasets():
     evidence = Evidence(pd.concat([pair("eurosat", 0, 5, 5), pair("dtd", 0, 0, 30)]))
     averages = {"All": ("average", cells.CROSS), "Two": ("average", ["eurosat", "dtd"])}
     column = cells.paper_table(evidence, ["ttl"], ["eurosat", "pets"], averages).TTL
-    assert column["EuroSAT"] == "*42.02*<br>**50.0** (24–76)<br>n = 10"
+    assert column["EuroSAT"] == "*42.02*<br>**50.0**<br>(24–76)<br>n=10"
     assert column["Pets"] == "*88.72*<br>not run"
     assert column["All"] == "*65.39*<br>not run"
     assert "**75.0**" in column["Two"]

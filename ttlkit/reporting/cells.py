@@ -123,7 +123,7 @@ def standings(gains: Mapping[str, Gain], baseline: str) -> str:
     for seen, lead in leads.items():
         found = {label: gain for label, gain in gains.items() if gain.seen == seen}
         if found:
-            items = (f"{label} ({signed(gain.value)})" if gain else label for label, gain in found.items())
+            items = (f"{k} ({signed(g.value)}, n={g.n:,})" if g else k for k, g in found.items())
             sentences.append(f"**{lead}:** {'; '.join(items)}.")
     return " ".join(sentences)
 
@@ -161,8 +161,8 @@ def paper_table(
         if len(rows) == len(parts):
             ours = f"**{np.mean([row['accuracy'] for row in rows]):.1f}**"
             if len(rows) == 1:
-                ours += f" ({rows[0]['accuracy_low']:.0f}–{rows[0]['accuracy_high']:.0f})"
-            ours += f"<br>n = {sum(row['n'] for row in rows):,}"
+                ours += f"<br>({rows[0]['accuracy_low']:.0f}–{rows[0]['accuracy_high']:.0f})"
+            ours += f"<br>n={sum(row['n'] for row in rows):,}"
         return f"*{'lost' if isnan(paper) else f'{paper:.2f}'}*<br>{ours}"
 
     lines = {title(dataset): (dataset, [dataset]) for dataset in datasets} | dict(averages or {})

@@ -64,13 +64,12 @@ def verdict_table(found: Sequence[Finding], links: bool = False) -> pd.DataFrame
     rows = [
         {
             "Claim": f"{f.claim.text.format(name(f.baseline))} ({_source(f.claim, links)})",
-            "Evidence": f.evidence,
-            "Verdict": "**{}**{}{}".format(*f.verdict.partition(":")),
+            "Verdict": "**{}**{}{}<br>{}".format(*f.verdict.partition(":"), f.evidence),
         }
         for f in found
         if f.verdict != NOT_RUN
     ]
-    return pd.DataFrame(rows, columns=["Claim", "Evidence", "Verdict"]).set_index("Claim")
+    return pd.DataFrame(rows, columns=["Claim", "Verdict"]).set_index("Claim")
 
 
 def not_run(found: Sequence[Finding], links: bool = False) -> str:
@@ -85,7 +84,8 @@ def not_run(found: Sequence[Finding], links: bool = False) -> str:
 def tally(found: Sequence[Finding]) -> str:
     """How many comparisons got each verdict."""
     kinds = ("reproduced", "not reproduced", "inconclusive", "on a stand-in", NOT_RUN)
-    return listed(f"{sum(f.verdict.startswith(kind) for f in found)} {kind}" for kind in kinds)
+    counts = {kind: sum(f.verdict.startswith(kind) for f in found) for kind in kinds}
+    return listed(f"{count} {kind}" for kind, count in counts.items() if count)
 
 
 def advice(gains: Iterable[Gain]) -> str:
@@ -126,7 +126,7 @@ def _describe(gain: Gain, claim: Claim, backbone: str = "", stand_in: bool = Fal
         where = f"{count} of its {len(claim.datasets)} datasets"
     if backbone not in ("", claim.backbone):
         where += f", {backbone}"
-    ours = f"Ours {points(gain)} on {gain.n:,} images of {where}."
+    ours = f"Ours {points(gain)} on {gain.n:,} images from {where}."
     if isnan(gain.paper):
         return ours
     return f"{ours} Paper {signed(gain.paper)} {'in its own setting' if stand_in else 'there'}."

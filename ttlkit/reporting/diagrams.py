@@ -20,7 +20,7 @@ def ttl_diagram() -> Figure:
     photo, blue = _photo(), colour("ttl")
     views = np.stack([np.asarray(random_view(photo, _SIDE, 0, index)) for index in range(1, 10)])
     views = np.pad(views, ((0, 0), (6, 6), (6, 6), (0, 0)), constant_values=255)
-    grid = np.vstack([np.hstack(row) for row in np.split(views, 3)])
+    grid = np.vstack([np.hstack(list(row)) for row in np.split(views, 3)])
 
     def blocks(axes: Axes) -> None:
         axes.bar(range(12), 1, 0.75, color=["#BBBBBB"] * 9 + [blue] * 3)
