@@ -14,3 +14,6 @@ downloads:
     checksum: sha256:4d3ce6b82a7c48aabf14aeac105eb533e75707f152cc858f55bfc022031a72ed
     keep: sketch
 classes: classes/imagenet
+settings:
+  promptalign: {lr: 0.04}
+  promptalign-trained: {lr: 0.04}

@@ -13,3 +13,6 @@ downloads:
     url: https://huggingface.co/datasets/vaishaal/ImageNetV2/resolve/main/imagenetv2-matched-frequency.tar.gz
     checksum: sha256:f0c37fdf925916b19ea1323cd9a2208cdb6959ba2c32eef2a7fc393835c9ca7c
 classes: classes/imagenet
+settings:
+  promptalign: {lr: 0.04}
+  promptalign-trained: {lr: 0.04}

@@ -21,3 +21,6 @@ downloads:
     into: imagenet/images/val
     checksum: md5:29b22e2961454d5413ddabcf34fc5622
 classes: classes/imagenet
+settings:
+  promptalign: {lr: 0.04}
+  promptalign-trained: {lr: 0.04}

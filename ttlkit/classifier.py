@@ -63,7 +63,8 @@ class Classifier:
     ) -> None:
         self.classes, self.method = user_classes(classes, template), configure(parse_method(method), settings)
         lacking = " and ".join(need for need in self.method.needs if need in _FROM_A_DATASET)
-        self.method.require(not lacking, f"it needs {lacking}, so use it through `ttlkit run` or `evaluate`")
+        instead = "give it checkpoint=FILE, or " if hasattr(self.method, "checkpoint") else ""
+        self.method.require(not lacking, f"it needs {lacking}; {instead}use `ttlkit run` or `evaluate`")
         self.backbone = get_backbone(backbone, device, precision)
         self.backbone.tokenize(self.classes.prompts)
         self.task = Task(self.backbone, self.classes, check_seed(seed))
