@@ -12,6 +12,7 @@ import ttlkit
 from ttlkit.backbone.towers import Vision
 from ttlkit.bench import ttr as bench
 from ttlkit.bench.plain_ttr import PlainTTR
+from ttlkit.data import load
 from ttlkit.errors import InputError
 from ttlkit.evaluation import store
 from ttlkit.locations import bundled
@@ -52,7 +53,7 @@ def test_the_published_check_on_real_images_holds():
 
 @pytest.mark.weights
 def test_it_agrees_with_the_twin_on_real_images(real_data):
-    photos = [example.path for example in ttlkit.data.load("waterbirds", real_data).examples[:12]]
+    photos = [example.path for example in load("waterbirds", real_data).examples[:12]]
     assert agrees_with_the_twin(bench.agreement(ttlkit.Backbone("ViT-B-32/openai", "cpu", "fp32"), photos))
 
 

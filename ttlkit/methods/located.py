@@ -148,7 +148,7 @@ class TrueMask(TrueBox):
 
 
 def _model(kind: type[Detector] | type[Sam], name: str, task: Task) -> Any:
-    return task.once((kind, name), lambda: kind(name, task.backbone.device, task.backbone.precision))
+    return task.once((kind.__name__, name), lambda: kind(name, task.backbone.device, task.backbone.precision))
 
 
 def _drawn(box: Box, sample: Sample) -> Image.Image:

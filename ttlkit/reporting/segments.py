@@ -34,7 +34,7 @@ def plot_segments(method: TTR, sample: Sample, task: Task) -> Figure:
     with look():
         figure = new_figure(6, 5.4 + 2.2 * rows)
         figure.set_layout_engine("constrained", h_pad=0.08)
-        parts = figure.subfigures(3, 1, height_ratios=[3.2, 2.2 * rows, 2.2])
+        parts = np.ravel(figure.subfigures(3, 1, height_ratios=[3.2, 2.2 * rows, 2.2], squeeze=False))
         for part, pictures, shape in ((parts[0], top, (1, 2)), (parts[1], below, (rows, _COLUMNS))):
             for place, (title, picture) in enumerate(pictures.items(), 1):
                 axes = part.add_subplot(*shape, place)
