@@ -35,7 +35,7 @@ parts:
       - file: book/ttr
       - file: book/baselines-ttl
       - file: book/baselines-ttr
-      - file: book/speed
+      - file: notebooks/speed
       - file: book/reference
   - caption: About
     chapters:
