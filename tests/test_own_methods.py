@@ -100,7 +100,7 @@ EDITS = {
     "a class attribute": ("offset = 0.5", "offset = 0.6"),
     "__init__": ("width=9", "width=8"),
     "a decorator's argument": ("enabled=False", "enabled=True"),
-    "a base class": ("(ttlkit.Method)", "(ttlkit.Streaming)"),
+    "a base class": ("(ttlkit.Method)", "(ttlkit.methods.ttl.TTL)"),
 }
 
 
@@ -247,7 +247,8 @@ def test_what_cannot_be_compared_is_never_reused():
 
 
 def test_settings_are_read_through_postponed_annotations(file):
-    assert parse_method(f"{file}:Base:power=3").power == 3
+    file.write_text(file.read_text("utf-8") + "\nclass Done(Base):\n    scores = Mine.scores\n", "utf-8")
+    assert parse_method(f"{file}:Done:power=3").power == 3
 
 
 def test_a_file_saved_on_windows_is_the_same_method(file):
@@ -273,3 +274,18 @@ def test_a_bad_file_gives_one_line(file, text, problem):
     with pytest.raises(InputError, match=problem) as caught:
         load_class(file, "Mine")
     assert str(file) in str(caught.value) and "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("class Mine(Method): pass", "does not define `scores`"),
+        ("class Mine(Streaming): pass", "does not define `advance`"),
+        ("@dataclass(frozen=True)\nclass Mine(Method):\n k: int\n def scores(s, b, t): pass", "'k'.*default"),
+    ],
+)
+def test_an_unfinished_method_is_refused_in_one_line(tmp_path, body, message):
+    imports = "from dataclasses import dataclass\nfrom ttlkit.methods.base import Method, Streaming\n"
+    (tmp_path / "mine.py").write_text(imports + body, encoding="utf-8")
+    with pytest.raises(InputError, match=message):
+        parse_method(f"{tmp_path / 'mine.py'}:Mine")

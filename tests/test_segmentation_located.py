@@ -223,3 +223,8 @@ def test_a_trimaps_border_is_a_setting(annotated, tmp_path):
     trimap = np.repeat(np.array([1, 3, 2, 2], np.uint8), 15)[:, None].repeat(80, 1)
     Image.fromarray(trimap).save(tmp_path / "annotations/trimaps/cat_1.png")
     assert [annotated(TrueMask(border=b), "cat_1.jpg").mean() for b in (True, False)] == [0.5, 0.25]
+
+
+def test_another_kind_of_model_is_refused_as_sam(detr):
+    with pytest.raises(InputError, match="not SAM"):
+        Sam(detr[0], CPU, "fp32")

@@ -38,7 +38,10 @@ class PerceptionCLIP(WithAttributes):
                 count <= MAX_PROMPTS, f"{count:,} prompts is over {MAX_PROMPTS:,}; give fewer values"
             )
             contexts = [[value.strip() for value in values if value.strip()] for values in product(*factors)]
-            self.require(len(contexts) > 1, "a factor needs two or more values, as in factors=young/old")
+            self.require(
+                len({", ".join(z).lower() for z in contexts}) > 1,
+                "a factor needs two or more values that differ, as in factors=young/old",
+            )
             return encode_grid(
                 task, [[", ".join([stem, *z]) + "." for z in contexts] for stem in stems(task)]
             )

@@ -23,8 +23,9 @@ class RoboShot(WithAttributes):
 
     def __post_init__(self) -> None:
         for phrases in self.harmful or (), self.helpful or ():
+            words = [phrase.lower().split() for phrase in phrases]  # as the tokenizer reads them
             self.require(
-                len(phrases) % 2 == 0 and all(a != b for a, b in zip(phrases[::2], phrases[1::2])),
+                len(words) % 2 == 0 and all(a != b for a, b in zip(words[::2], words[1::2])),
                 "harmful and helpful are pairs of different phrases, so each needs an even number of them",
             )
 

@@ -5,6 +5,7 @@ import copyreg
 import dataclasses
 import dis
 import importlib.util
+import inspect
 import sys
 import traceback
 import types
@@ -19,7 +20,7 @@ import torch
 
 from ttlkit.digests import digest, file_digest
 from ttlkit.errors import InputError
-from ttlkit.methods.base import Method
+from ttlkit.methods.base import Method, Streaming
 
 # Where a class was written, and what Python fills in as it runs.
 _BOOKKEEPING = {"__module__", "__doc__", "__firstlineno__", "__slotnames__", "_abc_impl"}
@@ -55,7 +56,15 @@ def load_class(path: Path, name: str) -> type[Method]:
     if name not in methods:
         own = ", ".join(k for k, v in methods.items() if v.__module__ == module.__name__) or "none"
         raise InputError(f"{path} has no subclass of ttlkit.Method called {name}; its methods are: {own}.")
-    return methods[name]
+    kind = methods[name]
+    base, entry = (Streaming, "advance") if issubclass(kind, Streaming) else (Method, "scores")
+    if getattr(kind, entry) is getattr(base, entry):
+        raise InputError(f"{name} in {path} does not define `{entry}`; add it.")
+    try:
+        inspect.signature(kind).bind()
+    except TypeError as error:
+        raise InputError(f"{name} in {path} is {error}; give every setting a default.") from error
+    return kind
 
 
 @contextlib.contextmanager

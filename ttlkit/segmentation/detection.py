@@ -111,6 +111,11 @@ class Detector(Pretrained):
 class Sam(Pretrained):
     loader = "SamModel"
 
+    def __init__(self, name: str, device: torch.device, precision: str) -> None:
+        super().__init__(name, device, precision)
+        if (kind := self.config.model_type) != "sam":
+            raise InputError(f"'{name}' is a {kind} model, not SAM; name one such as facebook/sam-vit-base.")
+
     def mask(self, image: Image.Image, box: Box) -> np.ndarray:
         """Of SAM's three masks for the box, the one that it rates best: [height, width]."""
 

@@ -36,6 +36,8 @@ _STAND_INS: list[Any] = [
 
 def read_checkpoint(path: Path, shapes: Shapes, device: torch.device) -> list[Tensor]:
     """The learned tensors in fp32, in the order of `shapes`."""
+    if not path.is_file():
+        raise InputError(f"The checkpoint {path} is not a file; check the path.")
     try:
         with torch.serialization.safe_globals(_STAND_INS):
             saved = torch.load(path, map_location="cpu", weights_only=True)
