@@ -15,7 +15,7 @@ TINY_TEXT = {"width": 16, "heads": 2, "layers": 4}
 
 
 def tiny_clip(quick_gelu=True, **vision):
-    """A four-block open_clip model for 32-pixel images. NumPy draws its weights, so every machine has the same."""
+    """A four-block open_clip model for 32-pixel images. NumPy draws the same weights on every machine."""
     import open_clip
     import torch
 

@@ -17,6 +17,7 @@ from ttlkit.backbone import Backbone
 from ttlkit.classifier import UnreadablePhoto
 from ttlkit.cli import main
 from ttlkit.errors import InputError
+from ttlkit.methods.base import Scores
 from ttlkit.methods.clip import CLIP
 
 CLASSES = ["cat", "=dog()", "sea lion", "żuraw"]
@@ -247,3 +248,21 @@ def test_other_images_in_memory_do_not_replace_earlier_results(model, tmp_path, 
     assert len(model.predict([make_photo(0), make_photo(1)], out=tmp_path / "a.csv")) == 2 and len(seen) == 1
     with pytest.raises(InputError, match="already holds other results"):
         model.predict([make_photo(2), make_photo(3)], out=tmp_path / "a.csv")
+
+
+def test_tent_refuses_too_few_photos_for_a_step(backbone, photos, benchmark_folder):
+    with pytest.raises(InputError, match="on 6 it would be plain CLIP"):
+        ttlkit.Classifier(CLASSES, "tent:batch=6", backbone=backbone).predict(photos)
+    with pytest.raises(InputError, match="on 12 it would be plain CLIP"):
+        ttlkit.evaluate("tent", benchmark_folder, backbone=backbone)
+    table = ttlkit.Classifier(CLASSES, "tent:batch=5:lr=0.1", backbone=backbone).predict(photos)
+    assert (abs(table.confidence - table.clip_confidence) > 1e-3).tolist() == [False] * 5 + [True]
+
+
+def test_photos_in_which_nothing_was_detected_are_counted(backbone, photos):
+    class Blind(ttlkit.Method):
+        def scores(self, batch, task):
+            return Scores(CLIP().scores(batch, task), [{"found": s.image.width == 13} for s in batch])
+
+    with pytest.warns(UserWarning, match="Nothing was detected in 6 of"):
+        ttlkit.Classifier(CLASSES, Blind, backbone=backbone).predict([photos, make_photo(0, (13, 9))])

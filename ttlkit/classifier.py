@@ -16,6 +16,7 @@ from ttlkit.evaluation.answers import FIELDS, AnswerFile, Answers, records_folde
 from ttlkit.evaluation.items import Contents, Photos, items_of
 from ttlkit.evaluation.jobs import Job, Setup, current_rows, make_jobs, plan
 from ttlkit.evaluation.loop import Loop
+from ttlkit.evaluation.records import warn_of_undetected
 from ttlkit.evaluation.scoring import isolated
 from ttlkit.evaluation.store import Store
 from ttlkit.images import Photo, open_image
@@ -63,7 +64,8 @@ class Classifier:
     ) -> None:
         self.classes, self.method = user_classes(classes, template), configure(parse_method(method), settings)
         lacking = " and ".join(need for need in self.method.needs if need in _FROM_A_DATASET)
-        instead = "give it checkpoint=FILE, or " if hasattr(self.method, "checkpoint") else ""
+        untried = getattr(self.method, "checkpoint", "") is None and Need.LABELS in self.method.needs
+        instead = "try checkpoint=FILE, or " if untried else ""
         self.method.require(not lacking, f"it needs {lacking}; {instead}use `ttlkit run` or `evaluate`")
         self.backbone = get_backbone(backbone, device, precision)
         self.backbone.tokenize(self.classes.prompts)
@@ -96,6 +98,7 @@ class Classifier:
         folder = None if out is None else records_folder(out)
         given = items_of(photos, stored=out is not None)
         items = list({item.id: item for item in given}.values())
+        self.method.check_count(len(items))
         jobs = self._jobs(top_k, len(items))
         answers = Answers(self.classes.names, [job.key for job in jobs], top_k)
         with Store(folder) as store:
@@ -111,6 +114,7 @@ class Classifier:
             rows = current_rows(jobs, items, store.read(FIELDS))
             if out is not None:
                 file.rewrite(rows)
+        warn_of_undetected(rows)
         table = answers.table(rows).set_index("image").loc[[item.id for item in given]].reset_index()
         for image, error in table.loc[table.error != "", ["image", "error"]].itertuples(index=False):
             warnings.warn(f"{image}: {error}", UnreadablePhoto, stacklevel=2)

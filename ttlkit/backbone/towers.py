@@ -38,7 +38,7 @@ class Tower:
         adapter: Adapter | None = None,
         all_tokens: bool = False,
     ) -> Tensor:
-        """Blocks `start` to `stop` on [n, tokens, width]. The last block computes only what the head reads."""
+        """Blocks `start` to `stop` on [n, tokens, width]. The last computes only what the head reads."""
         for i in range(start, self.depth if stop is None else stop):
             cls_only = self.reads_cls and not all_tokens and i == self.depth - 1
             x = self.blocks[i](x, adapter and partial(adapter, i), self.causal, cls_only)

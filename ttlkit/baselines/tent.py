@@ -31,6 +31,13 @@ class Tent(Streaming):
         self.require(self.batch >= 1, "batch must be at least 1")
         self.require(0 < self.lr < math.inf, "lr must be above 0")
 
+    def check_count(self, images: int) -> None:
+        self.require(
+            images > self.batch,
+            f"its first step comes after {self.batch} images, so on {images} it would be plain CLIP; "
+            "give it more images, or a smaller batch as in tent:batch=8",
+        )
+
     def advance(self, batch: Batch, task: Task, state: dict[str, Any]) -> Tensor:
         if not state:
             shape = 2 * task.backbone.vision.depth + 2, 2, task.backbone.vision.width

@@ -105,5 +105,6 @@ def _describe(backbone: "Backbone") -> str:
     if backbone.device.type == "cuda":
         hardware = torch.cuda.get_device_name(backbone.device)
     else:
-        hardware = f"{backbone.device.type} ({platform.machine()}, {torch.get_num_threads()} of {os.cpu_count()} threads)"
+        threads = f"{torch.get_num_threads()} of {os.cpu_count()} threads"
+        hardware = f"{backbone.device.type} ({platform.machine()}, {threads})"
     return f"{hardware}, torch {torch.__version__}"

@@ -45,6 +45,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from ttlkit.evaluation.records import warn_of_undetected
     from ttlkit.evaluation.runner import evaluate
     from ttlkit.reporting.export import as_terminal
 
@@ -59,6 +60,7 @@ def run(args: Namespace) -> int:
         # A launcher kills the other processes as soon as one exits with an error.
         print(f"Process {os.environ.get('RANK', 0)} is done. When all are, run: ttlkit report {args.out}")
         return 0
+    warn_of_undetected(records)
     if (records.prediction >= 0).any():
         print(as_terminal(records))
     failed = records[records.prediction < 0].drop_duplicates(["dataset", "image"])

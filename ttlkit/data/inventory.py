@@ -38,8 +38,10 @@ def take_inventory(manifest: Manifest, root: Path, split: str) -> Inventory:
             total = manifest.sizes.get(split, len(listed))
             return Inventory(manifest.benchmark, layout.images, listed, present, total)
     folder = root / manifest.images[0].format(split=manifest.splits[split])
+    # A manifest's own instructions are for its test images.
+    advice = how_to_get(manifest) if split == "test" or not manifest.manual else f"See {manifest.homepage}."
     raise NoImages(
-        f"No {split} images of {name} are in {folder}. {how_to_get(manifest)} "
+        f"No {split} images of {name} are in {folder}. {advice} "
         "If you have them elsewhere, pass --data or set TTLKIT_DATA."
     )
 

@@ -1,5 +1,7 @@
 """The record format: one row per image and method. `book/records.md` documents it for users."""
 
+import warnings
+
 import pandas as pd
 import pyarrow as pa
 
@@ -51,3 +53,11 @@ def tidy(rows: pd.DataFrame) -> pd.DataFrame:
     """Forget the categories of rows that were filtered out."""
     columns = rows.select_dtypes("category")
     return rows.assign(**{c: rows[c].cat.remove_unused_categories() for c in columns}).reset_index(drop=True)
+
+
+def warn_of_undetected(rows: pd.DataFrame) -> None:
+    """Where a detector finds nothing the whole image is used, so the answer is plain CLIP's."""
+    if count := rows.image[rows.details.str.contains('"found":false', regex=False)].nunique():
+        warnings.warn(
+            f"Nothing was detected in {count} of the images, so they were used whole.", stacklevel=3
+        )

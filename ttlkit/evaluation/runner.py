@@ -121,6 +121,8 @@ def evaluate(
                 store.add(revised)
                 stored = store.read()
             for job in jobs:
+                if scale == "full":  # a quick check may cover just the start of a stream
+                    job.method.check_count(len(items))
                 grant(job, found, name, root, contents)
             plan(jobs, items, stored, contents)
             missing = sum(len(job.todo) for job in jobs)

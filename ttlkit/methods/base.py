@@ -54,7 +54,7 @@ class Method:
 
     def scores(self, batch: Batch, task: Task) -> Tensor | Scores:
         """Logits [images, classes]. An image's row depends on no other image."""
-        raise NotImplementedError
+        raise InputError(f"{type(self).__name__} does not define `scores`; add it.")
 
     def check(self, task: Task) -> None:
         """Raise `InputError`, before any image is read, if the method lacks something."""
@@ -62,6 +62,9 @@ class Method:
     def is_open(self, setting: str) -> bool:
         """Whether a manifest may fill the setting."""
         return getattr(self, setting, ...) is None
+
+    def check_count(self, images: int) -> None:
+        """Raise `InputError` if the method would do nothing with so few images."""
 
     def require(self, condition: object, problem: str) -> None:
         if not condition:
@@ -85,8 +88,8 @@ class Streaming(Method):
         return None
 
     def advance(self, batch: Batch, task: Task, state: dict[str, Any]) -> Tensor | Scores:
-        """Score the next images and update `state`: empty at first, then tensors, numbers, lists and dicts."""
-        raise NotImplementedError
+        """Score the next images and update `state`, an empty dict at first, with tensors and plain values."""
+        raise InputError(f"{type(self).__name__} does not define `advance`; add it.")
 
     def replay(self, batch: Batch, task: Task, state: dict[str, Any]) -> None:
         """Update `state` with images whose scores are not wanted."""
