@@ -5,6 +5,7 @@ import open_clip
 import pytest
 import torch
 from conftest import make_photo, tiny_clip
+from PIL import Image
 from torch.nn import functional as F
 
 import ttlkit
@@ -59,15 +60,17 @@ def test_stages_equal_open_clip(make):
 @pytest.mark.weights
 @pytest.mark.parametrize("architecture", ["ViT-B-32", "ViT-B-16", "ViT-L-14"])
 def test_real_weights_equal_open_clip(architecture):
-    from skimage.data import chelsea
+    from skimage.data import astronaut
 
-    model = ttlkit.TTL(["dog", "cat"], backbone=Backbone(f"{architecture}/openai", "cpu", "fp32"), views=2)
+    pixels = open_clip.image_transform(224, is_train=False)(Image.fromarray(astronaut()))[None]
     reference = open_clip.create_model(f"{architecture}-quickgelu", pretrained="openai").eval()
     with torch.no_grad():
-        images = reference.encode_image(model.sample(chelsea()).views(2), normalize=True)
-        text = reference.encode_text(open_clip.tokenize(list(model.classes.prompts)), normalize=True)
-    result = model.adapt(chelsea())
-    torch.testing.assert_close(result.view_logits, 100 * images @ text.T, rtol=0, atol=1e-3)
+        image = reference.encode_image(pixels, normalize=True)
+        text = reference.encode_text(open_clip.tokenize(["a photo of a dog.", "a photo of a pilot."]), True)
+    del reference  # two copies of ViT-L/14 would not fit a small machine
+    model = ttlkit.TTL(["dog", "pilot"], backbone=Backbone(f"{architecture}/openai", "cpu", "fp32"), views=2)
+    result = model.adapt(astronaut())
+    torch.testing.assert_close(result.view_logits[:1], 100 * image @ text.T, rtol=0, atol=1e-3)
     assert result.logits.argmax() == 1
 
 
