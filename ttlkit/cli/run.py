@@ -1,5 +1,6 @@
 """`ttlkit run`: score methods on benchmarks."""
 
+import gc
 import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -49,6 +50,7 @@ def run(args: Namespace) -> int:
     from ttlkit.evaluation.runner import evaluate
     from ttlkit.reporting.export import as_terminal
 
+    gc.freeze()  # or every collection, and the exit, walks all of torch's objects: a second of a long list
     datasets = (
         [args.dataset] if os.path.exists(args.dataset) else [n.strip() for n in args.dataset.split(",")]
     )

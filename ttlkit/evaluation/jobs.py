@@ -8,6 +8,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ttlkit.classes import Classes
@@ -107,18 +108,19 @@ def revised_rows(
     """
     same = ["source", "split", "prompts"]
     rows = stored[stored[same].eq([job.columns[column] for column in same]).all(axis=1)]
-    recorded = set(rows.image)
-    now = {item.id: (contents.of_item(item), item.label) for item in present if item.id in recorded}
-    labels = [
-        now[image][1] if image in now and inputs.startswith(now[image][0]) else -1
-        for image, inputs in zip(rows.image.tolist(), rows.inputs.tolist(), strict=True)
-    ]
+    if rows.empty:
+        return []
+    codes, images = rows.image.factorize()
+    by_id = {item.id: item for item in present}
+    found = [by_id.get(image) for image in images.tolist()]
+    digests = pd.array([contents.of_item(item) if item else "" for item in found], dtype=rows.inputs.dtype)
+    unchanged = rows.inputs.str.slice(stop=len(digest())) == digests.take(codes)
+    labels = np.where(unchanged, np.array([item.label if item else -1 for item in found])[codes], -1)
     total, sizes = job.columns["total"], job.columns["group_sizes"]
     outgrown = (rows.label != labels) | (rows.total != total) | (rows.group_sizes != sizes)
+    rows = rows.assign(label=labels)[outgrown]
     created = rows.created + pd.Timedelta(microseconds=1)  # still older than a row computed meanwhile
-    return rows.assign(label=labels, total=total, group_sizes=sizes, created=created)[outgrown].to_dict(
-        "records"
-    )
+    return rows.assign(total=total, group_sizes=sizes, created=created).to_dict("records")
 
 
 def keep_share(jobs: Sequence[Job], count: int, rank: int, processes: int) -> None:
