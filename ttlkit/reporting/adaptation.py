@@ -12,7 +12,7 @@ from ttlkit.methods.ttl import Adaptation
 from ttlkit.reporting.pictures import draw_predictions, new_figure
 from ttlkit.reporting.style import colour, look
 
-_COLUMNS = 11
+_GRID_ASPECT = 1.8
 _MOST_SHOWN = 66
 
 
@@ -20,7 +20,7 @@ def plot_adaptation(crops: Tensor, result: Adaptation, names: Sequence[str]) -> 
     entropies, weights = entropy(result.view_logits).cpu().numpy(), result.weights.cpu().numpy()
     order = entropies.argsort(kind="stable")
     shown = order[np.linspace(0, len(order) - 1, min(len(order), _MOST_SHOWN)).round().astype(int)]
-    columns = min(_COLUMNS, len(shown))
+    columns = math.ceil(math.sqrt(_GRID_ASPECT * len(shown)))
     rows = math.ceil(len(shown) / columns)
     with look():
         figure = new_figure(6, 8.4)
