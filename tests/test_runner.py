@@ -32,7 +32,8 @@ def assert_same(*frames):
     plain = [
         f.drop(columns="created").astype(dict.fromkeys(f.select_dtypes("category"), str)) for f in frames
     ]
-    pd.testing.assert_frame_equal(*plain, atol=1e-5)
+    # Another number of threads rounds differently, and a step along the gradient's sign magnifies that.
+    pd.testing.assert_frame_equal(*plain, atol=1e-3)
 
 
 def test_records_hold_the_answers_of_predict(run, backbone, benchmark_folder):
