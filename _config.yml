@@ -29,7 +29,6 @@ sphinx:
     autodoc_preserve_defaults: true
     default_role: literal
     nb_render_markdown_format: myst
-    numfig: false # "Figure 9" in a caption is the paper's number
     myst_heading_anchors: 3
     nb_merge_streams: true
     html_theme_options:
