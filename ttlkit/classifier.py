@@ -1,6 +1,5 @@
 """Classifying your own photos."""
 
-import dataclasses
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -128,9 +127,9 @@ class Classifier:
             raise ImageError(f"{photo if isinstance(photo, str | Path) else 'The photo'}: {error}") from error
 
     def _jobs(self, top_k: int, total: int) -> list[Job]:
-        setup = Setup("photos", self.classes, self.backbone.name, self.task.seed, total=total)
         # Rows hold only the classes that were asked for, so another top_k needs other rows.
-        return make_jobs([self.method, CLIP()], dataclasses.replace(setup, split=f"top {top_k}"))
+        setup = Setup("photos", self.classes, self.backbone.name, self.task.seed, f"top {top_k}", total=total)
+        return make_jobs([self.method, CLIP()], setup)
 
 
 class UnreadablePhoto(UserWarning):
@@ -157,21 +156,21 @@ class TTL(Classifier):
 
     def adapt(self, photo: Photo) -> ttl.Adaptation:
         """One photo's view logits and weights before the step, and its embedding and logits after it."""
-        with isolated(self.backbone.device):
-            try:
-                return self.method.adapt(self.sample(photo), self.task)
-            except FloatingPointError:
-                return self.method.adapt(
-                    Sample(open_image(photo), self.backbone.fp32, self.task.seed), self.task.fp32
-                )
+        return self._adapt(self.sample(photo))
 
     def plot(self, photo: Photo) -> "Figure":
         """The views, their entropies and weights, and the prediction before and after the step."""
         from ttlkit.reporting.adaptation import plot_adaptation
 
-        return plot_adaptation(
-            self.sample(photo).crops(self.method.views), self.adapt(photo), self.classes.names
-        )
+        sample = self.sample(photo)
+        return plot_adaptation(sample.crops(self.method.views), self._adapt(sample), self.classes.names)
+
+    def _adapt(self, sample: Sample) -> ttl.Adaptation:
+        with isolated(self.backbone.device):
+            try:
+                return self.method.adapt(sample, self.task)
+            except FloatingPointError:
+                return self.method.adapt(sample.seen_by(self.backbone.fp32), self.task.fp32)
 
 
 class TTR(Classifier):

@@ -48,6 +48,10 @@ class Sample(Memory):
         """For any random choice about this image. It depends on the pixels and the run's seed alone."""
         return image_seed(self.image, self.run_seed)
 
+    def seen_by(self, backbone: Backbone) -> "Sample":
+        """The same image and seed for another backbone or precision, with nothing computed yet."""
+        return Sample(self.image, backbone, self.run_seed)
+
     def crops(self, n: int) -> Tensor:
         """The first n views as uint8 [n, size, size, 3] on the CPU. View 0 is the centre crop."""
         if n > len(self._crops):

@@ -54,7 +54,7 @@ def _prepare(method: Method, task: Task, photos: list[Path], images: int) -> Cal
     method = configure(method, {name: value for name, value in _BRIEF.items() if name in fields})
     job = Job(method, Setup("timing", task.classes, task.backbone.name))
     job.training = Training(user_classes(class_names(2)), tuple(photos[:16]), (0, 0, 1, 1) * 4, (0, 1) * 8)
-    scorer, items = Scorer(job, task, task.fp32), cycle(Item(p.name, p, attribute=0) for p in photos)
+    scorer, items = Scorer(job, task), cycle(Item(p.name, p, attribute=0) for p in photos)
 
     def score() -> object:
         batch = list(islice(items, images))

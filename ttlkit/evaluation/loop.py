@@ -54,7 +54,7 @@ class Loop:
         self.cache, self.top_k, self.backbone = cache, top_k, task.backbone
         # Costly methods first: their passes leave behind what the cheap ones need.
         self.jobs = sorted((job for job in jobs if job.todo), key=lambda j: (-_views(j), not j.streaming))
-        self.scorers = {job: Scorer(job, task, task.fp32) for job in self.jobs}
+        self.scorers = {job: Scorer(job, task) for job in self.jobs}
         self.streams = {
             job: Stream(job, scorer, items, lambda position: self._load(position, 1).sample, store.folder)
             for job, scorer in self.scorers.items()

@@ -14,6 +14,7 @@ from ttlkit.backbone import Backbone
 from ttlkit.backbone.shared import BackboneSpec, get_backbone
 from ttlkit.classes import fill
 from ttlkit.data import Benchmark
+from ttlkit.data.loading import Location
 from ttlkit.errors import InputError
 from ttlkit.evaluation.access import classes_of, grant
 from ttlkit.evaluation.items import Contents, Item
@@ -27,18 +28,17 @@ from ttlkit.methods.specs import Spec, parse_methods
 from ttlkit.naming import DEFAULT_BACKBONE, backbone_name
 from ttlkit.task import Task, check_seed
 
-Place = str | os.PathLike[str]
 QUICK_IMAGES = 24
 
 
 def evaluate(
     methods: Spec | Sequence[Spec],
-    dataset: Place | Sequence[Place],
+    dataset: Location | Sequence[Location],
     *,
     limit: int | None = None,
     seed: int = 0,
-    data: Place | None = None,
-    out: Place | None = None,
+    data: Location | None = None,
+    out: Location | None = None,
     scale: Literal["published", "quick", "full"] = "full",
     backbone: BackboneSpec = DEFAULT_BACKBONE,
     device: str | None = None,
@@ -46,7 +46,7 @@ def evaluate(
     template: str | None = None,
     split: str = "test",
     order: str = "shuffled",
-    cache: Place | None = None,
+    cache: Location | None = None,
     progress: bool = True,
 ) -> pd.DataFrame:
     """Records of each method on the first `limit` images present of each dataset.

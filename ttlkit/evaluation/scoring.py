@@ -34,9 +34,9 @@ def isolated(device: torch.device) -> Iterator[None]:
 class Scorer:
     """One job's method, with what it may see of the task and, for a stream, its state."""
 
-    def __init__(self, job: Job, task: Task, fp32_task: Task) -> None:
+    def __init__(self, job: Job, task: Task) -> None:
         self.method, self.state, self.device = job.method, dict[str, Any](), task.backbone.device
-        self._task, self._fp32_task = (t.with_access(job.training, job.data) for t in (task, fp32_task))
+        self._task, self._fp32_task = (t.with_access(job.training, job.data) for t in (task, task.fp32))
         with isolated(self.device):  # a check may prepare tensors that the steps will use
             self.method.check(self._task)
 
@@ -48,8 +48,9 @@ class Scorer:
                 pairs = zip(samples, items, strict=True)
                 return [outcome for sample, item in pairs for outcome in self([sample], [item], replay)]
         try:
-            exact = Sample(samples[0].image, self._fp32_task.backbone, samples[0].run_seed)
-            return self._attempt([exact], items, self._fp32_task, replay)
+            return self._attempt(
+                [samples[0].seen_by(self._fp32_task.backbone)], items, self._fp32_task, replay
+            )
         except FloatingPointError:
             return [Outcome(None, "fp32", error="the scores are not finite, even in fp32")]
 

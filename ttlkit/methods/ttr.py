@@ -151,4 +151,4 @@ def encode_general(backbone: Backbone, prompt: str, pooling: str) -> Tensor:
 
 
 def _seen_by(backbone: Backbone, sample: Sample) -> Sample:
-    return sample.once(("seen by", backbone.name), lambda: Sample(sample.image, backbone, sample.run_seed))
+    return sample.once(("seen by", backbone.name), lambda: sample.seen_by(backbone))
