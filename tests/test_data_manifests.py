@@ -22,7 +22,7 @@ CLASSES = {
 
 
 def test_every_benchmark_of_both_papers_has_a_manifest():
-    assert {name: len(describe(name).classes) for name in names()} == CLASSES
+    assert {name: len(describe(name).classes) for name in names()} == CLASSES | {"imagenet-small": 1000}
 
 
 @pytest.mark.parametrize("name", CLASSES)

@@ -36,29 +36,35 @@ def run(args: argparse.Namespace) -> int:
 def _list(root: Path) -> int:
     from ttlkit.data.inventory import NoImages, take_inventory
     from ttlkit.data.layout import MissingList
+    from ttlkit.data.loading import originals
     from ttlkit.data.manifests import names, read_manifest
 
     print(f"Data folder: {root}\n\n{'name':<16}{'classes':>8}{'test images':>13}{'on disk':>12}  download")
     for manifest in map(read_manifest, names()):
         try:
-            here = f"{len(take_inventory(manifest, root, 'test').present):,}"
+            if manifest.shrunk_from:  # counted, not made: a listing writes nothing
+                here = f"{len(originals(manifest, root)):,}"
+            else:
+                here = f"{len(take_inventory(manifest, root, 'test').present):,}"
         except NoImages:
             here = "-"
         except InputError as error:
             here = "no list" if isinstance(error, MissingList) else "see verify"
         benchmark, how = manifest.benchmark, "by hand" if manifest.manual else "automatic"
+        how = f"made from {manifest.shrunk_from}" if manifest.shrunk_from else how
         print(f"{benchmark.name:<16}{len(benchmark.classes):>8,}{benchmark.total:>13,}{here:>12}  {how}")
     return 0
 
 
 def _download(name: str, root: Path) -> int:
     from ttlkit.data.downloading import download
+    from ttlkit.data.loading import inventory
     from ttlkit.data.manifests import read_manifest
 
     manifest = read_manifest(name)
     print(f"{manifest.title} ({manifest.credit}). {manifest.homepage}\nTerms: {manifest.terms}.")
     print(f"Data folder: {root}", flush=True)
-    found = download(manifest, root)
+    found = inventory(name, root) if manifest.shrunk_from else download(manifest, root)
     print(_summary(found))
     if len(found.present) >= found.total:
         return 0

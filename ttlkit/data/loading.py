@@ -37,13 +37,16 @@ def load(
     if order not in ORDERS:
         raise InputError(f"Unknown order {order!r}: use {' or '.join(ORDERS)}.")
     manifest = manifest_for(name_or_path)
+    all_test = bool(manifest and manifest.shrunk_from)
+    if all_test and split != "test":
+        raise InputError(f"{name_or_path} has no {split!r} split: all of its images are test images.")
     set_aside = manifest.development if manifest else ""
     stored = (set_aside or "test") if split == "development" else split
     found = inventory(name_or_path, data, stored)
     shuffled = _shuffle(found.present)
     examples, total = shuffled if order == "shuffled" else found.present, found.total
     development: frozenset[str] = frozenset()
-    if stored == "test" and not set_aside:
+    if stored == "test" and not set_aside and not all_test:
         development = frozenset(example.id for example in shuffled[len(shuffled) - len(shuffled) // 4 :])
         if split == "development":
             if not development:
@@ -65,13 +68,23 @@ def manifest_for(name_or_path: Location) -> Manifest | None:
 
 
 def inventory(name_or_path: Location, data: Location | None = None, split: str = "test") -> Inventory:
-    if manifest := manifest_for(name_or_path):
+    manifest = manifest_for(name_or_path)
+    if manifest and manifest.shrunk_from:
+        from ttlkit.data.small_objects import shrink  # brings in Pillow
+
+        return shrink(manifest.benchmark, originals(manifest, data))
+    if manifest:
         return take_inventory(manifest, data_root(data), split)
     if split != "test":
         raise InputError(f"{name_or_path} has no {split!r} split: your own benchmarks are all test images.")
     from ttlkit.data.own import read_own  # brings in Pillow
 
     return read_own(user_path(name_or_path))
+
+
+def originals(manifest: Manifest, data: Location | None = None) -> Sequence[Example]:
+    """The images that a shrunk benchmark is made from."""
+    return load(manifest.shrunk_from, data).examples[: manifest.benchmark.total]
 
 
 def _shuffle(examples: Sequence[Example]) -> list[Example]:

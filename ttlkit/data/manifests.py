@@ -32,13 +32,14 @@ class Download:
 class Manifest:
     benchmark: Benchmark
     title: str
-    reader: str  # a key of `readers.READERS`
-    images: list[str]  # image folders below the data root: ours (CoOp's) first, then other codebases'
     splits: Mapping[str, str]  # our name -> the dataset's, which fills "{split}" in `images` and `lists`
     sizes: Mapping[str, int]  # images per split, where known
     homepage: str
     terms: str
     credit: str
+    reader: str = ""  # a key of `readers.READERS`
+    images: list[str] = field(default_factory=list)  # below the data root: CoOp's folder, then others'
+    shrunk_from: str = ""  # in place of those two: the benchmark whose first images are put on clutter
     lists: list[str] = field(default_factory=list)  # files that name and label the images
     fingerprint: str = ""  # of the published test split: see `verifying.fingerprint`
     keys: list[str] = field(default_factory=list)  # per label, what the dataset's files call the class

@@ -50,6 +50,8 @@ def _missing(found: Inventory, manifest: Manifest | None) -> Iterator[str]:
         )
         advice = how_to_get(manifest) if manifest else "Add them, or correct their paths."
         yield f"Missing: {count:,} of {found.total:,} images{first}. {advice}"
+    if manifest and manifest.shrunk_from:  # it has fewer images than classes
+        return
     labels = {example.label for example in found.present}
     classes = found.benchmark.classes
     if empty := [name for label, name in enumerate(classes) if label not in labels]:
