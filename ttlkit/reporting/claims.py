@@ -11,7 +11,7 @@ import yaml
 
 from ttlkit.locations import bundled
 from ttlkit.naming import DEFAULT_BACKBONE
-from ttlkit.reporting import costs
+from ttlkit.reporting import costs, mask_claims
 from ttlkit.reporting.cells import listed, name, points, signed, title
 from ttlkit.reporting.verdicts import NOT_RUN, Evidence, Gain, Metric, paper_gain, verdict
 
@@ -30,7 +30,7 @@ class Claim:
     backbone: str = DEFAULT_BACKBONE
     # Used if the paper's experiment has no records: `datasets`, `backbone`, and `methods` to rename.
     stand_in: Mapping[str, Any] = field(default_factory=dict)
-    measure: str = ""  # a key of `_MEASURES`, for a claim about cost
+    measure: str = ""  # a key of `_MEASURES`, for a claim about cost or masks
 
 
 @dataclass(frozen=True)
@@ -158,4 +158,10 @@ def _latency() -> tuple[str, str]:
     return f"{1000 * added['Join queue']:.0f} of {1000 * added.sum():.0f} ms, with ViT-B/16 on a CPU.", found
 
 
-_MEASURES = {"parameters": _parameters, "steps": _steps, "latency": _latency}
+_MEASURES = {
+    "parameters": _parameters,
+    "steps": _steps,
+    "latency": _latency,
+    "cores": mask_claims.finds_cores,
+    "finer": mask_claims.finer_when_larger,
+}

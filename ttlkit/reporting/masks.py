@@ -1,4 +1,4 @@
-"""Two tables that need the masks in records: their quality, and the paper's background study."""
+"""Tables that need the masks in records: their quality, and the paper's background study."""
 
 import json
 from collections.abc import Iterator
@@ -8,7 +8,8 @@ import pandas as pd
 
 from ttlkit.errors import InputError
 from ttlkit.evaluation import statistics
-from ttlkit.segmentation.masks import dice, unpack
+from ttlkit.reporting.verdicts import Gain
+from ttlkit.segmentation.masks import central, dice, unpack
 
 # The supplement's OV: four birds in five are on their usual background.
 OV_WEIGHTS = {
@@ -28,8 +29,6 @@ def mask_quality(records: pd.DataFrame, reference: str) -> pd.DataFrame:
     Images in which the reference's detector found nothing are left out. `area` is the mean share of the
     image kept, in percent, and `not_found` counts the images in which a method's own detector found nothing.
     """
-    from scipy.stats import sem, t
-
     runs = list(_runs(records[records.details.str.contains('"mask":', regex=False)]))
     truths = {run.dataset.iloc[0]: run for run in runs if run.method.iloc[0] == reference}
     if not truths:
@@ -45,15 +44,35 @@ def mask_quality(records: pd.DataFrame, reference: str) -> pd.DataFrame:
         if not (pairs := [(ours, truth) for ours, truth in pairs if truth.get("found", True)]):
             continue
         scores = [dice(unpack(ours["mask"]), unpack(truth["mask"])) for ours, truth in pairs]
-        mean = np.mean(scores)
-        margin = t.ppf(0.975, len(scores) - 1) * sem(scores) if len(scores) > 1 else np.nan
+        mean, low, high = _mean(scores)
         rows.append(
             first[["dataset", "backbone", "method", "stream"]].to_dict()
-            | {"n": len(pairs), "dice": mean, "dice_low": mean - margin, "dice_high": mean + margin}
+            | {"n": len(pairs), "dice": mean, "dice_low": low, "dice_high": high}
             | {"area": 100 * np.mean([ours["area"] for ours, _ in pairs])}
             | {"not_found": sum(not ours.get("found", True) for ours, _ in pairs)}
         )
     return pd.DataFrame(rows)
+
+
+def core_dice(records: pd.DataFrame, reference: str, backbone: str, disc: bool = False) -> pd.Series:
+    """By image, the DICE in percent of TTR's core on Waterbirds, or of a central disc of its area."""
+    rows = records[(records.dataset == "waterbirds") & (records.prediction >= 0)]
+    own = rows[(rows.method == "ttr") & (rows.backbone == backbone) & (rows.stream != "file")]
+    cores, scores = dict(zip(own.image, own.details)), {}
+    for row in rows[rows.method == reference].itertuples():
+        if row.image in cores and (truth := json.loads(row.details)).get("found", True):
+            core = unpack(json.loads(cores[row.image])["mask"])
+            scores[row.image] = 100 * dice(central(core) if disc else core, unpack(truth["mask"]))
+    return pd.Series(scores, dtype=float)
+
+
+def dice_gain(ours: pd.Series, theirs: pd.Series) -> Gain:
+    """One `core_dice` minus another, on the images that they share."""
+    differences = (ours - theirs).dropna()
+    if len(differences) < 2:
+        return Gain("ttr", "ttr")
+    value, low, high = _mean(differences.tolist())
+    return Gain("ttr", "ttr", value, low, high, len(differences), score=ours[differences.index].mean())
 
 
 def background_study(records: pd.DataFrame) -> pd.DataFrame:
@@ -92,6 +111,15 @@ def background_study(records: pd.DataFrame) -> pd.DataFrame:
             "with fill=black and with fill=white; run those first."
         )
     return pd.DataFrame(rows)
+
+
+def _mean(values: list[float]) -> tuple[float, float, float]:
+    """With Student's 95% interval."""
+    from scipy.stats import sem, t
+
+    mean = float(np.mean(values))
+    margin = t.ppf(0.975, len(values) - 1) * sem(values) if len(values) > 1 else np.nan
+    return mean, mean - margin, mean + margin
 
 
 def _runs(records: pd.DataFrame) -> Iterator[pd.DataFrame]:
