@@ -45,9 +45,19 @@ def execute(path: Path) -> None:
     path.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8", newline="\n")
 
 
+def is_rerun(path: Path) -> bool:
+    """At any scale but `published`, pictures show benchmark images, which may not be passed on."""
+    cells = nbformat.read(path, as_version=4).cells
+    return any(re.search(r"(?m)^SCALE *=(?! *.published)", cell.source) for cell in cells)
+
+
 def main() -> None:
-    failed = []
-    for path in map(Path, sys.argv[1:]):
+    paths, failed = [Path(argument) for argument in sys.argv[1:]], []
+    if reruns := [path.name for path in paths if is_rerun(path)]:
+        sys.exit(
+            f'Set SCALE = "published" in {", ".join(reruns)}: a rerun puts benchmark images in the book.'
+        )
+    for path in paths:
         print(path.name, end=" ... ", flush=True)
         start = time.perf_counter()
         try:

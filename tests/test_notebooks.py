@@ -3,6 +3,8 @@
 import importlib.util
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -27,6 +29,7 @@ def faults(notebook):
         "a warning or progress bar": any(output.get("name") == "stderr" for output in outputs),
         "timing metadata": any("execution" in cell["metadata"] for cell in cells),
         "a path of one machine": MACHINE_PATH.search(text),
+        "not at published scale": re.search(r'(?m)^SCALE = (?!"published")|also in the book agree', text),
         "a remote script": "widgets" in notebook["metadata"] or re.search(r"<script[^>]* src=", text),
     }
     return [fault for fault, found in checks.items() if found]
@@ -52,12 +55,22 @@ def printed(text, name="stdout"):
         ({"metadata": {"execution": {}}}, ["timing metadata"]),
         (printed("saved /home/me/a.csv"), ["a path of one machine"]),
         (printed(r"C:\Users\me"), ["a path of one machine"]),
+        ({"source": ['SCALE = "full"']}, ["not at published scale"]),
         (printed('<script src="a.js">'), ["a remote script"]),
     ],
 )
 def test_each_fault_is_noticed(change, expected):
     cell = {"cell_type": "code", "source": ["1"], "execution_count": 1, "metadata": {}} | printed("1")
     assert faults({"cells": [cell | change], "metadata": {}}) == expected
+
+
+def test_the_book_is_not_built_from_a_rerun(tmp_path):
+    nbformat = pytest.importorskip("nbformat")
+    path = tmp_path / "mine.ipynb"
+    nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("SCALE='quick'")]), path)
+    command = [sys.executable, ROOT / "scripts/run_notebooks.py", path]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 1 and 'Set SCALE = "published" in mine.ipynb' in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,8 @@ _ADDED_STAGES = {
     "cluster": "K-means",
     "identify": "Identification",
 }
+# These do not change how many passes an image takes.
+_FREE_SETTINGS = ("target=", "general=", "training=", "epochs=", "head=")
 
 
 def parameters(vision: int = 768, text: int = 512) -> dict[str, int]:
@@ -36,8 +38,9 @@ def timings(suite: str) -> pd.DataFrame:
 
 def seconds(method: str) -> float:
     """For one image, from file to scores; NaN if it was not timed."""
-    table = timings("methods")
-    return float(table.seconds[method]) if method in table.index else nan
+    timed = ":".join(part for part in method.split(":") if not part.startswith(_FREE_SETTINGS))
+    tables = (timings(suite) for suite in ("methods", "segmenters"))  # the detectors are in the second
+    return next((float(table.seconds[timed]) for table in tables if timed in table.index), nan)
 
 
 def cost(method: str) -> str:

@@ -2,16 +2,41 @@
 
 import textwrap
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from torch import Tensor
+from PIL import Image
 
+from ttlkit import data
+from ttlkit.images import open_image
 from ttlkit.reporting.style import colour
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 _CLASSES_SHOWN = 3
+_FREE_PHOTOS = ("astronaut", "coffee", "rocket")  # they come with scikit-image; book/citing.md credits them
+
+
+def photos(scale: str, records: pd.DataFrame | None = None) -> dict[str, Image.Image]:
+    """Three photos to show, by name: free ones, or on a rerun images from the records' first dataset.
+
+    The scale alone decides, so the published book holds no benchmark image even where the datasets are.
+    """
+    if scale == "published" or records is None:
+        import skimage.data
+
+        return {name: Image.fromarray(getattr(skimage.data, name)()) for name in _FREE_PHOTOS}
+    dataset = records.dataset.iloc[0]
+    runs = records[(records.dataset == dataset) & (records.prediction >= 0)].image.value_counts(sort=False)
+    # Of the images that the most methods scored, the last: a stream's first have a short queue.
+    chosen = runs.index[runs == runs.max()][-len(_FREE_PHOTOS) :]
+    paths = {example.id: example.path for example in data.load(dataset).examples}
+    return {image: open_image(paths[image]) for image in chosen}
 
 
 def new_figure(width: float, height: float) -> Figure:
@@ -21,7 +46,9 @@ def new_figure(width: float, height: float) -> Figure:
     return figure
 
 
-def draw_predictions(axes: Axes, names: Sequence[str], before: Tensor, after: Tensor, method: str) -> None:
+def draw_predictions(
+    axes: Axes, names: Sequence[str], before: "Tensor", after: "Tensor", method: str
+) -> None:
     """The likeliest classes' probabilities under CLIP and under a method, from their logits."""
     pair = np.stack([100 * logits.detach().float().softmax(-1).cpu().numpy() for logits in (before, after)])
     top = np.argsort(-pair.max(0))[:_CLASSES_SHOWN]
