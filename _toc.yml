@@ -22,6 +22,7 @@ parts:
       - file: notebooks/ttr-baselines
   - caption: Both papers
     chapters:
+      - file: notebooks/swapped
       - file: notebooks/cost
       - file: book/figures
       - file: book/differences

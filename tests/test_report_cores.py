@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from ttlkit.reporting.cores import Core, filled, plot_cores
 from ttlkit.reporting.general import with_general_prompts
 from ttlkit.reporting.masks import core_dice, dice_gain
 from ttlkit.reporting.pictures import photos
+from ttlkit.reporting.verdicts import Evidence
 from ttlkit.sample import Sample
 from ttlkit.segmentation.fills import masked
 from ttlkit.segmentation.masks import describe
@@ -66,10 +68,12 @@ def test_dice_is_paired_by_image_and_skips_what_the_detector_missed():
     assert not dice_gain(a, b[:1])
 
 
-def test_each_dataset_gets_its_prompt_and_one_name():
-    rows = with_general_prompts(lambda method, _: pd.DataFrame({"asked": [method]}), ["cars", "imagenet"])
-    assert list(rows.asked) == ["ttr:general=a photo of a car.", "ttr:general=a photo of an object."]
-    assert set(rows.method) == {"ttr"}
+def test_datasets_with_different_general_prompts_pool():
+    datasets, run = ["flowers102", "eurosat"], partial(ttlkit.evaluate, limit=50, scale="published")
+    ttr, clip = with_general_prompts(run, datasets), run("clip", datasets)
+    gain = Evidence(pd.concat([ttr, clip])).gain("ttr")
+    expected = 100 * ((ttr.prediction == ttr.label).mean() - (clip.prediction == clip.label).mean())
+    assert (gain.n, gain.value) == (100, pytest.approx(expected))
 
 
 def test_only_settings_that_cost_nothing_share_a_timing():

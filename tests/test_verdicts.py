@@ -1,3 +1,4 @@
+import re
 from math import isnan, nan
 
 import numpy as np
@@ -12,7 +13,7 @@ from test_report import SIZES, made
 from ttlkit.errors import InputError
 from ttlkit.locations import bundled
 from ttlkit.methods.specs import parse_method, spec_of
-from ttlkit.reporting import cells, claims, costs, diagrams, plots
+from ttlkit.reporting import cells, claims, costs, plots
 from ttlkit.reporting.claims import Claim, judge
 from ttlkit.reporting.verdicts import Evidence, Gain, paper_gain, same_images, verdict
 
@@ -113,7 +114,7 @@ def test_an_average_needs_all_its_datasets():
     assert column["EuroSAT"] == "*42.02*<br>**50.0**<br>(24–76)<br>n=10"
     assert column["Pets"] == "*88.72*<br>not run"
     assert column["All"] == "*65.39*<br>not run"
-    assert "**75.0**" in column["Two"]
+    assert re.search(r"\*\*75\.0\*\*<br>\(\d+–\d+\)<br>n=40", column["Two"])
 
 
 def test_the_papers_gains_match_its_text():
@@ -207,8 +208,3 @@ def test_a_rerun_needs_a_dataset(tmp_path, monkeypatch):
     assert cells.available(["dtd"], "published") == ["dtd"]
     with pytest.raises(InputError, match="ttlkit data download"):
         cells.available(["dtd"], "quick")
-
-
-def test_the_background_sketch_fills_with_black_and_white():
-    _, black, white = (axes.images[0].get_array() for axes in diagrams.background_diagram().axes)
-    assert black[-1].max() == 0 and white[-1].min() == 255 and (black[100, 100] == white[100, 100]).all()

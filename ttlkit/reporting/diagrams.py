@@ -81,12 +81,6 @@ def ttr_diagram() -> Figure:
     )
 
 
-def background_diagram() -> Figure:
-    """The three variants of TTR's background study, with a fixed ellipse for a mask."""
-    core = _cup(_SIDE)
-    return _storyboard({"OV": _crop(), "Core Blk": _filled(core, 0), "Core Wht": _filled(core, 255)})
-
-
 def _storyboard(steps: dict[str, np.ndarray | Callable[[Axes], object]]) -> Figure:
     rows = len(steps) // 3
     with look():
@@ -94,7 +88,7 @@ def _storyboard(steps: dict[str, np.ndarray | Callable[[Axes], object]]) -> Figu
         panels: Sequence[Axes] = grid.ravel()
         for number, (axes, (text, content)) in enumerate(zip(panels, steps.items()), 1):
             content(axes) if callable(content) else axes.imshow(content)
-            axes.set_title(f"{number}. {text}" if rows > 1 else text)
+            axes.set_title(f"{number}. {text}")
             axes.set(xticks=[], yticks=[], box_aspect=1)
             axes.spines[:].set(visible=True, color="#CCCCCC")
     pyplot.close(figure)

@@ -24,6 +24,9 @@ def general_prompt(dataset: str) -> str:
 def with_general_prompts(
     run: Callable[[str, str], pd.DataFrame], datasets: Sequence[str], method: str = "ttr"
 ) -> pd.DataFrame:
-    """`run(method, dataset)` with each dataset's prompt. All rows are named `method`, so that they pool."""
+    """`run(method, dataset)` with each dataset's prompt.
+
+    The rows then leave the prompt out of their method and settings, or the datasets would not pool.
+    """
     parts = [run(f"{method}:general={general_prompt(dataset)}", dataset) for dataset in datasets]
-    return pd.concat(parts).assign(method=method) if parts else pd.DataFrame()
+    return pd.concat(parts).assign(method=method, settings="{}") if parts else pd.DataFrame()
