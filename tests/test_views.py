@@ -1,4 +1,5 @@
 import random
+from unittest import mock
 
 import numpy as np
 import open_clip
@@ -11,8 +12,9 @@ from PIL import Image
 from scipy.stats import ks_2samp
 from torchvision.transforms import RandomResizedCrop
 
+from ttlkit.cropping import cut_views
 from ttlkit.sample import Sample
-from ttlkit.views import random_box, random_view
+from ttlkit.views import as_array, random_box, random_cut, random_view
 
 sides = st.integers(1, 400)
 
@@ -40,6 +42,16 @@ def test_boxes_are_distributed_as_torchvisions(size):
         theirs = [RandomResizedCrop.get_params(image, (0.08, 1), (3 / 4, 4 / 3)) for _ in range(1500)]
     theirs = np.array([(left, top, left + wide, top + high) for top, left, high, wide in theirs])
     assert ks_2samp(ours, theirs).pvalue.min() > 0.001
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+@given(sides, sides, st.sampled_from([1, 7, 32, 224]), st.integers(0, 1000))
+def test_views_cut_by_torch_are_pillows(device, width, height, size, seed):
+    noise = Image.fromarray(np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8))
+    with mock.patch("ttlkit.cropping._MOST_VALUES", 2**18):  # so that some are cut in parts
+        views = cut_views(noise, [random_cut(noise, seed, i) for i in range(4)], size, torch.device(device))
+    gaps = views.cpu().int().numpy() - as_array([random_view(noise, size, seed, i) for i in range(4)])
+    assert abs(gaps).max() <= (0 if Image.__version__.startswith("13.") else 1)
 
 
 def test_half_the_views_are_flipped():

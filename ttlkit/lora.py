@@ -31,7 +31,7 @@ class LoRA:
     def initial(
         cls, tower: Tower, blocks: tuple[int, ...], projections: str, rank: int, alpha: float, seed: int
     ) -> Self:
-        a = _xavier(blocks, rank, tower.width, seed).to(tower.blocks[0].norm1.weight.device, copy=True)
+        a = _xavier(blocks, rank, tower.width, seed, tower.blocks[0].norm1.weight.device).clone()
         return cls(blocks, projections, alpha / rank, a, torch.zeros_like(a))
 
     def __call__(self, block: int, projection: str, h: Tensor, y: Tensor) -> Tensor:
@@ -42,11 +42,11 @@ class LoRA:
 
 
 @lru_cache(maxsize=16)
-def _xavier(blocks: tuple[int, ...], rank: int, width: int, seed: int) -> Tensor:
+def _xavier(blocks: tuple[int, ...], rank: int, width: int, seed: int, device: torch.device) -> Tensor:
     """Each A has its own seed, so it is the same whichever other projections are adapted."""
     generators = [torch.Generator().manual_seed(seed_from(seed, b, p)) for b in blocks for p in "qkv"]
     draws = torch.stack([torch.randn(rank, width, generator=g, device="cpu") for g in generators])
-    return draws.view(len(blocks), 3, rank, width) * math.sqrt(2 / (rank + width))
+    return (draws.view(len(blocks), 3, rank, width) * math.sqrt(2 / (rank + width))).to(device)
 
 
 def view_gradients(

@@ -11,9 +11,10 @@ from PIL import Image
 from torch import Tensor
 
 from ttlkit.backbone import Backbone
+from ttlkit.cropping import cut_views
 from ttlkit.digests import digest
 from ttlkit.files import replacing
-from ttlkit.views import as_array, image_seed, random_view
+from ttlkit.views import Cut, as_array, image_seed, random_cut, random_view
 
 T = TypeVar("T")
 
@@ -42,6 +43,7 @@ class Sample(Memory):
         super().__init__()
         self.image, self.backbone, self.run_seed, self.cache = image, backbone, seed, cache
         self._crops = as_array([backbone.framing.centre(image)])
+        self._cuts: list[Cut] = []  # of view 1 and later
 
     @cached_property
     def seed(self) -> int:
@@ -60,9 +62,29 @@ class Sample(Memory):
             self._crops = np.concatenate([self._crops, as_array(more)])
         return torch.from_numpy(self._crops[:n])
 
+    def fast_crops(self, n: int) -> Tensor:
+        """The same as `crops`, but random views for a CUDA backbone are cut on its device and stay there."""
+        if n == 1 or (device := self.backbone.device).type != "cuda":
+            return self.crops(n)
+
+        def compute(part: slice) -> tuple[Tensor]:
+            cuts = self._cuts[part.start - 1 : part.stop - 1]
+            return (cut_views(self.image, cuts, self.backbone.framing.size, device),)
+
+        self.prepare(n)
+        self.once("crops", lambda: (self.crops(1).to(device, non_blocking=True),))
+        return self.per_view("crops", n, compute)[0]
+
+    def prepare(self, n: int) -> None:
+        """Do the CPU's share of `fast_crops`, as a thread can while the backbone is busy."""
+        if self.backbone.device.type == "cuda":
+            self._cuts += [random_cut(self.image, self.seed, i) for i in range(1 + len(self._cuts), n)]
+        else:
+            self.crops(n)
+
     def views(self, n: int) -> Tensor:
         """The first n views as the model's input, [n, 3, size, size]."""
-        return self.backbone.normalise(self.crops(n))
+        return self.backbone.normalise(self.fast_crops(n))
 
     def hidden(self, block: int, n: int) -> Tensor:
         """What enters a vision block (counted from 0) for the first n views, [n, tokens, width]."""
@@ -72,7 +94,7 @@ class Sample(Memory):
             for start in range(block - 1, -1, -1):
                 if len(known := self.memory.get(("hidden", start), [()])[0]) >= part.stop:
                     return (vision.run(known[part], start, block, all_tokens=True),)
-            x = vision.embed(self.backbone.normalise(self.crops(n)[part]))
+            x = vision.embed(self.backbone.normalise(self.fast_crops(n)[part]))
             return (vision.run(x, stop=block, all_tokens=True),)
 
         return self.per_view(("hidden", block), n, compute)[0]

@@ -12,6 +12,8 @@ from ttlkit.digests import seed_from
 AREA = (0.08, 1.0)
 ASPECT = (3 / 4, 4 / 3)
 
+Cut = tuple[tuple[int, int, int, int], bool]  # a view's box, and whether it is flipped
+
 
 @dataclass(frozen=True)
 class Framing:
@@ -56,11 +58,16 @@ def random_box(width: int, height: int, rng: random.Random) -> tuple[int, int, i
     return left, top, left + wide, top + high
 
 
-def random_view(image: Image.Image, size: int, seed: int, index: int) -> Image.Image:
+def random_cut(image: Image.Image, seed: int, index: int) -> Cut:
     """Each view has its own generator, so 16 views are the first 16 of 64."""
     rng = random.Random(seed_from(seed, index))
-    view = image.crop(random_box(*image.size, rng)).resize((size, size), Image.Resampling.BILINEAR)
-    return view.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if rng.random() < 0.5 else view
+    return random_box(*image.size, rng), rng.random() < 0.5
+
+
+def random_view(image: Image.Image, size: int, seed: int, index: int) -> Image.Image:
+    box, flip = random_cut(image, seed, index)
+    view = image.crop(box).resize((size, size), Image.Resampling.BILINEAR)
+    return view.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if flip else view
 
 
 def as_array(views: list[Image.Image]) -> np.ndarray:

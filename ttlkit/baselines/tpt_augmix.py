@@ -63,6 +63,8 @@ class Mixed(Sample):
     def crops(self, n: int) -> Tensor:
         return self._mixed[:n]
 
+    fast_crops = crops
+
 
 @dataclass(frozen=True)
 class AugMixTPT(TPT):

@@ -85,7 +85,10 @@ class Loop:
     def _batches(self, positions: list[int]) -> Iterator[list[Loaded]]:
         """Threads are enough to decode ahead, since Pillow releases the GIL, and need no spawning."""
         slow = any(Need.OTHER_MODEL in job.method.needs for job in self.jobs)
-        size = 1 if slow else max(1, self.backbone.chunk // max(map(_views, self.jobs), default=1))
+        chunk, most = self.backbone.chunk, max(map(_views, self.jobs), default=1)
+        # A GPU passes eight centre crops as quickly as one, so it gets several images even with many views.
+        room = chunk if self.backbone.device.type == "cpu" else 8 * chunk
+        size = 1 if slow else max(1, min(chunk, room // most))
         workers = 1 if self.backbone.device.type == "cpu" and torch.get_num_threads() <= 2 else 8
         pool = ThreadPoolExecutor(min(workers, os.cpu_count() or 1))
         ahead: deque[Future[Loaded]] = deque()
@@ -108,7 +111,7 @@ class Loop:
             sample = Sample(open_image(item.photo), self.backbone, self.task.seed, self.cache)
         except ImageError as error:
             return Loaded(position, content, None, str(error))
-        sample.crops(views)
+        sample.prepare(views)
         return Loaded(position, content, sample)
 
     def _score(self, job: Job, images: list[Loaded]) -> list[Row]:

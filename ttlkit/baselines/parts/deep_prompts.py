@@ -91,7 +91,7 @@ class PromptedVision(Learner):
         backbone, prompts = self.task.backbone, self.prompts(self.start).detach()
         key = "prompted", digest(prompts.cpu().numpy().tobytes())  # methods that start alike share this pass
         return sample.per_view(
-            key, n, lambda part: (encode_images(backbone, prompts, sample.crops(n)[part]),)
+            key, n, lambda part: (encode_images(backbone, prompts, sample.fast_crops(n)[part]),)
         )[0]
 
 
@@ -111,4 +111,4 @@ class Coupled(PromptedVision):
 
 
 def crops_of(sample: Sample, views: Tensor) -> Tensor:
-    return sample.crops(int(views.max()) + 1)[views.cpu()]
+    return sample.fast_crops(int(views.max()) + 1)[views.cpu()]
