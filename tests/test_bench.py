@@ -4,12 +4,13 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from ttlkit.backbone import Backbone
-from ttlkit.bench.inputs import class_names
+from ttlkit.bench.inputs import class_names, write_random_weights
 from ttlkit.bench.methods import all_methods
-from ttlkit.bench.timing import interleave
+from ttlkit.bench.timing import interleave, per_photo
 from ttlkit.bench.ttl import operations
 from ttlkit.classes import user_classes
 from ttlkit.cli import main
+from ttlkit.errors import InputError
 
 
 def test_contenders_take_turns_and_get_their_median(monkeypatch):
@@ -17,6 +18,30 @@ def test_contenders_take_turns_and_get_their_median(monkeypatch):
     monkeypatch.setattr("ttlkit.bench.timing.time", type("Clock", (), {"perf_counter": lambda: next(clock)}))
     times = interleave({name: lambda name=name: order.append(name) for name in "ab"}, 3, torch.device("cpu"))
     assert order == list("ababab") and times == {"a": 2, "b": 6}
+
+
+@pytest.mark.parametrize(("device", "ours", "plain"), [("cpu", 1, 1), ("cuda", 6, 4)])
+def test_times_are_divided_by_the_photos_of_a_turn(monkeypatch, device, ours, plain):
+    monkeypatch.setattr("ttlkit.bench.timing.seconds", lambda work, _: 12 + work())
+    times = per_photo({"ours": len}, {"plain": len}, list("abcdef"), 2, torch.device(device))
+    assert times == {"ours": 1 + 12 / ours, "plain": 1 + 12 / plain}
+
+
+def test_random_weights_are_seeded_and_say_what_they_are(tmp_path, monkeypatch, capsys):
+    from conftest import TINY_TEXT, TINY_VISION
+    from open_clip import factory
+
+    config = {"embed_dim": 24, "vision_cfg": TINY_VISION, "text_cfg": TINY_TEXT}
+    monkeypatch.setitem(factory._MODEL_CONFIGS, "ViT-B-16", config)
+    state = torch.get_rng_state()
+    backbone = Backbone(write_random_weights("ViT-B-16/openai", tmp_path), "cpu")
+    assert torch.equal(state, torch.get_rng_state()) and backbone.scale == pytest.approx(100)
+    assert type(backbone.model.visual.transformer.resblocks[0].mlp.gelu).__name__ == "QuickGELU"
+    torch.rand(1)
+    assert main(["bench", "--method", "clip", "--random-weights", "--rounds", "1"]) == 0
+    assert "random-weights" in backbone.name and backbone.name in capsys.readouterr().out
+    with pytest.raises(InputError, match="names no architecture"):
+        write_random_weights("hf-hub:a/b", tmp_path)
 
 
 def test_the_count_of_operations_is_a_little_below_what_torch_counts():

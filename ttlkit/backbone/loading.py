@@ -21,7 +21,7 @@ def load_model(name: str) -> tuple[Any, Any]:
 
     architecture, weights, quick_gelu = (name, None, False) if name.startswith(_HUB_SCHEMES) else _parse(name)
     try:
-        with torch.random.fork_rng(devices=[]), _SkipInitialisation(), _quiet():
+        with torch.random.fork_rng(devices=[]), _SkipInitialisation(), quiet():
             model = open_clip.create_model(
                 architecture, weights, force_quick_gelu=quick_gelu, require_pretrained=True
             )
@@ -87,7 +87,7 @@ class _SkipInitialisation(torch.overrides.TorchFunctionMode):
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """open_clip logs a failure as well as raising it."""
     before = logging.root.manager.disable
     logging.disable(logging.ERROR)

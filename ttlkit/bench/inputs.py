@@ -1,10 +1,14 @@
-"""Photos and classes to time. What they show has no effect on the work."""
+"""Photos, classes and weights to time. What they show has no effect on the work."""
 
+import json
+import math
 from pathlib import Path
 
 import numpy as np
+import torch
 from PIL import Image
 
+from ttlkit.backbone.loading import quiet
 from ttlkit.errors import InputError
 
 PHOTOS = 32
@@ -18,6 +22,28 @@ def write_photos(folder: Path) -> list[Path]:
         grainy = np.asarray(blobs) + rng.normal(0, 12, (375, 500, 1))
         Image.fromarray(grainy.clip(0, 255).astype(np.uint8)).save(path, quality=92)
     return paths
+
+
+def write_random_weights(backbone: str, folder: Path) -> str:
+    """The name of a new backbone in `folder`, of that one's architecture but with seeded random weights."""
+    import open_clip
+
+    architecture, _, weights = backbone.partition("/")
+    if architecture not in open_clip.list_models():
+        raise InputError(
+            f"'{backbone}' names no architecture; for random weights write one such as ViT-B-16."
+        )
+    quick_gelu = bool(open_clip.get_pretrained_cfg(architecture, weights).get("quick_gelu"))
+    with torch.random.fork_rng(devices=[]), quiet():
+        torch.default_generator.manual_seed(0)
+        model = open_clip.create_model(architecture, pretrained_text=False)
+    model.logit_scale.data.fill_(math.log(100))  # a trained model's, which sets the size of the gradients
+    config = open_clip.get_model_config(architecture) | ({"quick_gelu": True} if quick_gelu else {})
+    folder = folder / f"{architecture}-random-weights"
+    folder.mkdir()
+    (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}), encoding="utf-8")
+    torch.save(model.state_dict(), folder / "open_clip_pytorch_model.bin")
+    return f"local-dir:{folder}"
 
 
 def class_names(count: int) -> list[str]:

@@ -13,7 +13,7 @@ from ttlkit.bench.timing import interleave
 from ttlkit.classes import user_classes
 from ttlkit.evaluation.items import Item
 from ttlkit.evaluation.jobs import Job, Setup
-from ttlkit.evaluation.scoring import Scorer
+from ttlkit.evaluation.scoring import Outcome, Scorer
 from ttlkit.images import open_image
 from ttlkit.methods.base import Method, Need
 from ttlkit.methods.specs import built_in, configure, spec_of, with_defaults
@@ -33,21 +33,26 @@ def all_methods() -> list[Method]:
     return [method for method in methods if not {Need.OTHER_MODEL, Need.ANNOTATIONS} & set(method.needs)]
 
 
+def class_count(method: Method) -> int:
+    return 2 if _GROUP_NEEDS & set(method.needs) else CLASSES
+
+
 def compare(backbone: Backbone, photos: list[Path], methods: Sequence[Method], rounds: int) -> pd.DataFrame:
     tasks = {count: Task(backbone, user_classes(class_names(count))) for count in (2, CLASSES)}
     rows, contenders = [], {}
     for method in methods:
-        classes = 2 if _GROUP_NEEDS & set(method.needs) else CLASSES
+        classes = class_count(method)
         images = max(1, backbone.chunk // getattr(method, "views", 1))
         name = spec_of(method)
-        contenders[name] = _prepare(method, tasks[classes], photos, images)
+        contenders[name] = prepare(method, tasks[classes], photos, images)
         rows.append({"method": name, "classes": classes, "images": images})
     times = interleave(contenders, rounds, backbone.device)
     table = pd.DataFrame(rows)
     return table.assign(precision=backbone.precision, seconds=table.method.map(times) / table.pop("images"))
 
 
-def _prepare(method: Method, task: Task, photos: list[Path], images: int) -> Callable[[], object]:
+def prepare(method: Method, task: Task, photos: list[Path], images: int) -> Callable[[], list[Outcome]]:
+    """A function that scores the next `images` photos. It has been called once."""
     fields = {field.name for field in dataclasses.fields(method)}
     if {Need.ATTRIBUTE_PROMPTS, Need.GENERAL_PROMPT} & set(method.needs):
         method = with_defaults(method, _PROMPTS)
@@ -56,7 +61,7 @@ def _prepare(method: Method, task: Task, photos: list[Path], images: int) -> Cal
     job.training = Training(user_classes(class_names(2)), tuple(photos[:16]), (0, 0, 1, 1) * 4, (0, 1) * 8)
     scorer, items = Scorer(job, task), cycle(Item(p.name, p, attribute=0) for p in photos)
 
-    def score() -> object:
+    def score() -> list[Outcome]:
         batch = list(islice(items, images))
         return scorer([Sample(open_image(item.photo), task.backbone) for item in batch], batch)
 

@@ -53,6 +53,9 @@ class PlainTPT:
             return (scale * images[0] @ self.text(context).T).float()
 
     def predict(self, photo: Path) -> int:
+        return self.label(self.cut(photo))
+
+    def cut(self, photo: Path) -> Tensor:
         from torchvision import transforms as T
 
         size = self.backbone.framing.size
@@ -60,6 +63,8 @@ class PlainTPT:
         crop = T.Compose([T.RandomResizedCrop(size), T.RandomHorizontalFlip(), T.ToTensor()])
         with Image.open(photo) as file, torch.random.fork_rng(devices=[]):
             image = file.convert("RGB")
-            views = torch.stack([centre(image), *(crop(image) for _ in range(self.views - 1))])
+            return torch.stack([centre(image), *(crop(image) for _ in range(self.views - 1))])
+
+    def label(self, views: Tensor) -> int:
         pixels = (views.to(self.backbone.device) - self.backbone.mean) / self.backbone.std
         return int(self.logits(pixels).argmax())

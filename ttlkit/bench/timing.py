@@ -1,17 +1,34 @@
 """Timing on a noisy machine: contenders take turns, so that their ratio survives the noise."""
 
+import os
+import platform
 import statistics
 import threading
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
+from itertools import cycle, islice
+from pathlib import Path
 
 import torch
 
 from ttlkit.backbone.linear import Linear
 
+Predictor = Callable[[list[Path]], object]
+
+
+def describe(device: torch.device) -> str:
+    if device.type == "cuda":
+        hardware = torch.cuda.get_device_name(device)
+    else:
+        threads = f"{torch.get_num_threads()} of {os.cpu_count()} threads"
+        hardware = f"{device.type} ({platform.machine()}, {threads})"
+    return f"{hardware}, torch {torch.__version__}"
+
 
 def seconds(work: Callable[[], object], device: torch.device) -> float:
-    synchronise = getattr(torch, device.type).synchronize
+    wait = getattr(torch, device.type).synchronize
+    synchronise = partial(wait, device) if device.type == "cuda" else wait
     synchronise()
     start = time.perf_counter()
     work()
@@ -27,11 +44,44 @@ def interleave(
     return {name: statistics.median(turn[name] for turn in turns) for name in contenders}
 
 
+def per_photo(
+    ours: Mapping[str, Predictor],
+    plain: Mapping[str, Predictor],
+    photos: list[Path],
+    rounds: int,
+    device: torch.device,
+) -> dict[str, float]:
+    """Each contender's median seconds a photo, for methods with many views.
+
+    On a CPU a turn is one photo. A GPU is so quick that this would time the start of a call, so there
+    ttlkit gets all the photos; the plain ones, which take a photo at a time anyway, get four.
+    """
+    on_cpu = device.type == "cpu"
+    counts = {name: 1 if on_cpu else 4 if name in plain else len(photos) for name in (*plain, *ours)}
+
+    def turn(work: Predictor, count: int) -> Callable[[], object]:
+        stream = cycle(photos)
+        return lambda: work(list(islice(stream, count)))
+
+    turns = {name: turn(work, counts[name]) for name, work in {**plain, **ours}.items()}
+    for name in ours if on_cpu else turns:  # encodes the prompts, packs the weights and loads the kernels
+        turns[name]()
+    return {name: time / counts[name] for name, time in interleave(turns, rounds, device).items()}
+
+
+def one_by_one(predict: Callable[[Path], object]) -> Predictor:
+    return lambda photos: [predict(photo) for photo in photos]
+
+
 def matmul_rates(device: torch.device, dtype: torch.dtype) -> dict[str, float]:
     """The best operations a second seen from `torch.matmul`, and from it or a weight packed in advance."""
     rates = {"torch": 0.0, "packed": 0.0}
-    for rows, inner, columns in ((2048, 2048, 2048), (1576 if device.type == "cpu" else 12608, 3072, 768)):
-        x, weight = (torch.full((n, inner), 0.01, device=device, dtype=dtype) for n in (rows, columns))
+    side, tokens = (2048, 1576) if device.type == "cpu" else (8192, 12608)
+    generator = torch.Generator(device).manual_seed(0)  # a GPU multiplies equal values faster than real ones
+    for rows, inner, columns in ((side, side, side), (tokens, 3072, 768)):
+        x, weight = (
+            torch.randn(n, inner, generator=generator, device=device, dtype=dtype) for n in (rows, columns)
+        )
         layer = Linear(weight, None, dtype)
         for name, work in {"torch": lambda: x @ weight.T, "packed": lambda: layer(x)}.items():  # noqa: B023
             best = min(seconds(work, device) for _ in range(8))
@@ -42,6 +92,7 @@ def matmul_rates(device: torch.device, dtype: torch.dtype) -> dict[str, float]:
 def peak_gigabytes(work: Callable[[], object], device: torch.device) -> float:
     """The most memory in use while `work` runs: tensors on a CUDA device, else the whole process."""
     if device.type == "cuda":
+        torch.cuda.init()  # a fresh process has no statistics to reset
         torch.cuda.reset_peak_memory_stats(device)
         work()
         return torch.cuda.max_memory_allocated(device) / 1e9

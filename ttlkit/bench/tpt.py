@@ -1,27 +1,26 @@
 """TPT against the plain implementation, from JPEG file to prediction, at the same precision."""
 
-from itertools import cycle
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from ttlkit.backbone import Backbone
 from ttlkit.bench.plain_tpt import PlainTPT
-from ttlkit.bench.timing import interleave
+from ttlkit.bench.timing import one_by_one, per_photo
 from ttlkit.classifier import Classifier
 
 
 def compare(backbone: Backbone, photos: list[Path], classes: list[str], rounds: int) -> pd.DataFrame:
     """One row, with the median seconds an image."""
     ours, plain = Classifier(classes, "tpt", backbone=backbone), PlainTPT(backbone, classes)
-    for_ours, for_plain = cycle(photos), cycle(photos)
-    contenders = {
-        "ours": lambda: ours.predict(next(for_ours), progress=False),
-        "plain": lambda: plain.predict(next(for_plain)),
-    }
-    for warm_up in contenders.values():
-        warm_up()
-    times = interleave(contenders, rounds, backbone.device)
+    yardsticks = {"plain": one_by_one(plain.predict)}
+    if backbone.device.type != "cpu":  # the most that any number of loading workers could give it
+        views = plain.cut(photos[0]).to(backbone.device)
+        yardsticks["ready"] = one_by_one(lambda _: plain.label(views))
+    plain.predict(photos[0])
+    predict = partial(ours.predict, progress=False)
+    times = per_photo({"ours": predict}, yardsticks, photos, rounds, backbone.device)
     row = {
         "classes": len(classes),
         "precision": backbone.precision,
@@ -29,4 +28,6 @@ def compare(backbone: Backbone, photos: list[Path], classes: list[str], rounds: 
         "plain seconds": times["plain"],
         "x plain, same precision": times["plain"] / times["ours"],
     }
+    if "ready" in times:
+        row["x plain, views ready"] = times["ready"] / times["ours"]
     return pd.DataFrame([row])

@@ -2,9 +2,9 @@
 
 import copy
 import multiprocessing
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
-from itertools import cycle
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from torchvision import transforms
 from ttlkit.backbone import Backbone
 from ttlkit.backbone.devices import DTYPES
 from ttlkit.bench.inputs import class_names
-from ttlkit.bench.timing import interleave, matmul_rates, peak_gigabytes
+from ttlkit.bench.timing import Predictor, matmul_rates, one_by_one, peak_gigabytes, per_photo
 from ttlkit.classifier import TTL
 
 VIEWS = 64
@@ -32,37 +32,42 @@ def compare(
 
     published = PlainTTL(backbone.model, ["a warm-up", "pass"])
     published(torch.zeros(2, 3, *[backbone.framing.size] * 2, device=backbone.device))
-    rows = []
+    rows, on_gpu = [], backbone.device.type != "cpu"
     for count in counts:
         variants = dict.fromkeys([backbone, backbone.fp32] if count == MAIN_CLASSES else [backbone])
         models = {variant.precision: TTL(class_names(count), backbone=variant) for variant in variants}
         prompts = models[backbone.precision].classes.prompts
         published.tokens = open_clip.tokenize(list(prompts)).to(backbone.device)
         text = published.encode_text()
-        contenders = {"published": _plain(published, backbone, cycle(photos))}
+        plain, ours = {"published": _plain(published, backbone)}, dict[str, Predictor]()
         for precision, model in models.items():
             cached = copy.copy(published)
             cached.text, cached.autocast = text, None if precision == "fp32" else DTYPES[precision]
-            contenders[f"cached {precision}"] = _plain(cached, backbone, cycle(photos))
-            contenders[precision] = _ours(model, cycle(photos))
-            contenders[precision]()  # encodes the prompts and packs the weights
-        times = interleave(contenders, rounds, backbone.device)
+            plain[f"cached {precision}"] = _plain(cached, backbone)
+            ours[precision] = partial(model.predict, progress=False)
+            if on_gpu:
+                plain[f"ready {precision}"] = _plain(cached, backbone, ready=photos[0])
+                plain[f"single {precision}"] = one_by_one(ours[precision])
+        times = per_photo(ours, plain, photos, rounds, backbone.device)
         for precision in models:
-            ours, rates = times[precision], matmul_rates(backbone.device, DTYPES[precision])
+            each, rates = times[precision], matmul_rates(backbone.device, DTYPES[precision])
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
                 peak = fresh.submit(_peak, spec, backbone.device, precision, count, photos[0]).result()
             rows.append(
                 {
                     "classes": count,
                     "precision": precision,
-                    "seconds": ours,
-                    "x plain as published": times["published"] / ours,
-                    "x plain, cached, same precision": times[f"cached {precision}"] / ours,
+                    "seconds": each,
+                    "x plain as published": times["published"] / each,
+                    "x plain, cached, same precision": times[f"cached {precision}"] / each,
                     "peak GB": peak,
-                    "% of torch.matmul": 100 * operations(backbone) / ours / rates["torch"],
-                    "% of best matmul": 100 * operations(backbone) / ours / rates["best"],
+                    "% of torch.matmul": 100 * operations(backbone) / each / rates["torch"],
+                    "% of best matmul": 100 * operations(backbone) / each / rates["best"],
                 }
             )
+            if on_gpu:
+                rows[-1]["x plain, cached, views ready"] = times[f"ready {precision}"] / each
+                rows[-1]["seconds, one photo a call"] = times[f"single {precision}"]
     return pd.DataFrame(rows)
 
 
@@ -79,23 +84,22 @@ def operations(backbone: Backbone) -> float:
     return VIEWS * (forward + backward)
 
 
-def _ours(model: TTL, photos: Iterator[Path]) -> Callable[[], object]:
-    return lambda: model.predict(next(photos), progress=False)
-
-
-def _plain(model: Any, backbone: Backbone, photos: Iterator[Path]) -> Callable[[], object]:
+def _plain(model: Any, backbone: Backbone, ready: Path | None = None) -> Predictor:
+    """With `ready`, that photo's views are cut beforehand: the most that loading workers could give it."""
     size = backbone.framing.size
     centre = open_clip.image_transform(size, is_train=False)
     augment = transforms.Compose(
         [transforms.RandomResizedCrop(size), transforms.RandomHorizontalFlip(), *centre.transforms[-2:]]
     )
 
-    def predict() -> int:
-        image = Image.open(next(photos)).convert("RGB")
-        views = torch.stack([centre(image), *(augment(image) for _ in range(VIEWS - 1))])
-        return int(model(views.to(backbone.device)).argmax())
+    def cut(photo: Path) -> torch.Tensor:
+        image = Image.open(photo).convert("RGB")
+        return torch.stack([centre(image), *(augment(image) for _ in range(VIEWS - 1))])
 
-    return predict
+    views = cut(ready).to(backbone.device) if ready else None
+    return one_by_one(
+        lambda photo: int(model(cut(photo).to(backbone.device) if views is None else views).argmax())
+    )
 
 
 def _peak(spec: str, device: torch.device, precision: str, count: int, photo: Path) -> float:

@@ -1,7 +1,5 @@
 """`ttlkit bench`: speed against plain implementations."""
 
-import os
-import platform
 import tempfile
 from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
@@ -44,6 +42,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--rounds", type=int, default=3, metavar="N", help="take the median of N (default: 3)"
     )
     parser.add_argument("--out", type=Path, metavar="DIR", help="also save each table here as SUITE.csv")
+    parser.add_argument(
+        "--random-weights", action="store_true", help="time the backbone's architecture, with no download"
+    )
     add_model_options(parser)
 
 
@@ -61,12 +62,15 @@ def run(args: Namespace) -> int:
         args.out.mkdir(parents=True, exist_ok=True)
 
     from ttlkit.backbone import Backbone
-    from ttlkit.bench.inputs import write_photos
+    from ttlkit.bench.inputs import write_photos, write_random_weights
+    from ttlkit.bench.timing import describe
 
-    backbone = Backbone(args.backbone, args.device, args.precision)
-    machine = _describe(backbone)
-    print(f"{backbone.name} on {machine}. Seconds an image, from JPEG file to prediction.", flush=True)
     with tempfile.TemporaryDirectory() as folder:
+        if args.random_weights:
+            args.backbone = write_random_weights(args.backbone, Path(folder))
+        backbone = Backbone(args.backbone, args.device, args.precision)
+        machine = describe(backbone.device)
+        print(f"{backbone.name} on {machine}. Seconds an image, from JPEG file to prediction.", flush=True)
         photos = write_photos(Path(folder))
         for suite in suites:
             print(f"\n{suite}: {SUITES[suite]}", flush=True)
@@ -97,14 +101,3 @@ def _measure(suite: str, args: Namespace, backbone: "Backbone", photos: list[Pat
     if suite == "tpt":
         return tpt.compare(backbone, photos, class_names(methods.CLASSES), args.rounds)
     return ttr.compare(backbone, photos, args.rounds)
-
-
-def _describe(backbone: "Backbone") -> str:
-    import torch
-
-    if backbone.device.type == "cuda":
-        hardware = torch.cuda.get_device_name(backbone.device)
-    else:
-        threads = f"{torch.get_num_threads()} of {os.cpu_count()} threads"
-        hardware = f"{backbone.device.type} ({platform.machine()}, {threads})"
-    return f"{hardware}, torch {torch.__version__}"
