@@ -44,13 +44,14 @@ def timm_clip(name, pool, projection):
     ],
     ids=["quickgelu", "gelu", "layer scale", "clipa", "biomedclip", "siglip"],
 )
-def test_stages_equal_open_clip(make):
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_stages_equal_open_clip(make, device):
     model = make()
-    backbone = Backbone(model, "cpu", "fp32", untrained=True)
+    backbone = Backbone(model, device, "fp32", untrained=True)
     batch = Batch(Sample(make_photo(i), backbone) for i in range(11))
     with torch.no_grad():
-        images = model.encode_image(batch.pixels(), normalize=True)
-        text = model.encode_text(open_clip.tokenize(PROMPTS), normalize=True)
+        images = model.encode_image(batch.pixels().cpu(), normalize=True).to(device)
+        text = model.encode_text(open_clip.tokenize(PROMPTS), normalize=True).to(device)
     torch.testing.assert_close(batch.embeddings(), images, rtol=0, atol=1e-5)
     torch.testing.assert_close(batch[3].embeddings(2)[0], images[3], rtol=0, atol=1e-5)
     torch.testing.assert_close(backbone.encode_text(PROMPTS), text, rtol=0, atol=1e-5)

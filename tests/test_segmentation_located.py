@@ -129,6 +129,21 @@ def test_sams_mask_is_the_librarys_best(sam):
     assert (Sam(name, CPU, "fp32").mask(PHOTO, (10, 5, 60, 50)) == expected).all()
 
 
+@pytest.mark.cuda
+@pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
+def test_cuda_finds_what_the_cpu_finds(detr, dino, sam, precision):
+    def found(device, precision):
+        models = Detector(detr[0], device, precision), Detector(dino[0], device, precision)
+        cutter = Sam(sam[0], device, precision)
+        for model in *models, cutter:
+            model.cache = None
+        return [model.best_box(PHOTO, ("bird",))[1] for model in models], cutter.mask(PHOTO, (10, 5, 60, 50))
+
+    (scores, mask), (expected, expected_mask) = found(torch.device("cuda"), precision), found(CPU, "fp32")
+    assert scores == pytest.approx(expected, abs=0.01 if precision == "fp32" else 0.1)
+    assert masks.dice(mask, expected_mask) > 0.9
+
+
 def test_attention_in_parts_is_pytorchs():
     generator = torch.Generator().manual_seed(0)
     q, k, v, bias = (torch.randn(1, 2, 1100, n, generator=generator) for n in (8, 8, 8, 1100))

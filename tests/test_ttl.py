@@ -20,7 +20,6 @@ from ttlkit.methods.ttl import TTL
 from ttlkit.sample import Sample
 
 CLASSES = ["cat", "dog", "sea lion", "bird"]
-needs_cuda = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
 
 
 class Delta(torch.nn.Module):
@@ -88,8 +87,9 @@ def assert_equals_reference(model, photo):
 
 @pytest.mark.parametrize("steps", [1, 3])
 @pytest.mark.parametrize("quick_gelu", [True, False])
-def test_equals_the_reference(steps, quick_gelu):
-    options = {"backbone": tiny_clip(quick_gelu), "device": "cpu", "precision": "fp32"}
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_equals_the_reference(steps, quick_gelu, device):
+    options = {"backbone": tiny_clip(quick_gelu), "device": device, "precision": "fp32"}
     assert_equals_reference(ttlkit.TTL(CLASSES, steps=steps, **options), make_photo(0))
 
 
@@ -136,7 +136,7 @@ def test_the_chunk_size_does_not_matter(backbone, chunk, photo):
     torch.testing.assert_close(*logits, rtol=0, atol=1e-3)
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 @pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
 def test_tiny_gradients_keep_their_sign_in_every_precision(backbone, device, precision):
     def gradient(backbone):

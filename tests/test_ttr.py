@@ -252,7 +252,6 @@ def test_the_benchmark_times_every_stage(backbone, benchmark_folder):
 
 
 @pytest.mark.cuda
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
 @pytest.mark.parametrize("settings", [{}, {"rule": "cls", "fill": "blur"}, {"fill": "noise"}])
 def test_cuda_agrees_with_the_cpu(tiny_weights, settings):
     photos = [make_photo(seed) for seed in range(6)]
