@@ -11,9 +11,11 @@ parts:
       - file: notebooks/how-ttl-works
       - file: notebooks/ttl-accuracy
       - file: notebooks/ttl-averaging
+      - file: notebooks/ttl-small-objects
       - file: notebooks/ttl-weighting
       - file: notebooks/ttl-what-to-adapt
       - file: notebooks/ttl-compute
+      - file: notebooks/ttl-features
   - caption: TTR
     chapters:
       - file: notebooks/how-ttr-works

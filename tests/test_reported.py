@@ -26,8 +26,8 @@ def test_a_cell_printed_in_two_tables_is_the_same_in_both():
 
 
 def test_garbled_cells_are_absent_and_their_rows_unchecked():
-    assert reported().query("dataset == 'cars' and method == 'coop'").empty
-    assert list(checks().query("table == 'Table 2' and method == 'coop'").status) == ["cells missing"]
+    assert reported().query("dataset == 'cars' and method == 'calip'").empty
+    assert list(checks().query("table == 'Table 2' and method == 'calip'").status) == ["cells missing"]
 
 
 def test_three_printed_differences_do_not_add_up_and_all_else_does():

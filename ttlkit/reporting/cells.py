@@ -1,6 +1,8 @@
 """What the book's chapters say about gains: names, sentences and Markdown tables, true at any sample size."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import inspect
+import textwrap
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import isnan
 from typing import TYPE_CHECKING
 
@@ -156,13 +158,9 @@ def paper_table(
     """
 
     def cell(method: str, column: str, parts: Sequence[str]) -> str:
-        rows = [row for part in parts if (row := evidence.score(method, part))]
-        paper, ours = paper_value(method, column), NOT_RUN
-        if len(rows) == len(parts):
-            ours = f"**{np.mean([row['accuracy'] for row in rows]):.1f}**"
-            if len(rows) == 1:
-                ours += f"<br>({rows[0]['accuracy_low']:.0f}–{rows[0]['accuracy_high']:.0f})"
-            ours += f"<br>n={sum(row['n'] for row in rows):,}"
+        (found, count), paper = evidence.average(method, parts), paper_value(method, column)
+        ours = f"**{found.value:.1f}**<br>({found.low:.0f}–{found.high:.0f})<br>n={count:,}"
+        ours = NOT_RUN if isnan(found.value) else ours
         return f"*{'lost' if isnan(paper) else f'{paper:.2f}'}*<br>{ours}"
 
     lines = {title(dataset): (dataset, [dataset]) for dataset in datasets} | dict(averages or {})
@@ -203,6 +201,11 @@ def sample(records: pd.DataFrame, method: str) -> str:
     counts = records[records.method == method].groupby("dataset", observed=True).image.nunique()
     items = (f"{n:,} of {title(dataset)}" for dataset, n in sorted(counts.items()))
     return listed(items, "none yet")
+
+
+def source(function: Callable[..., object]) -> str:
+    """The real code, as a Markdown block."""
+    return f"```python\n{textwrap.dedent(inspect.getsource(function))}```"
 
 
 def show(*parts: str | pd.DataFrame) -> "Markdown":

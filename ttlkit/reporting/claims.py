@@ -11,7 +11,7 @@ import yaml
 
 from ttlkit.locations import bundled
 from ttlkit.naming import DEFAULT_BACKBONE
-from ttlkit.reporting import costs, mask_claims
+from ttlkit.reporting import costs, mask_claims, ttl_claims
 from ttlkit.reporting.cells import listed, name, points, signed, title
 from ttlkit.reporting.verdicts import NOT_RUN, Evidence, Gain, Metric, paper_gain, verdict
 
@@ -30,7 +30,9 @@ class Claim:
     backbone: str = DEFAULT_BACKBONE
     # Used if the paper's experiment has no records: `datasets`, `backbone`, and `methods` to rename.
     stand_in: Mapping[str, Any] = field(default_factory=dict)
-    measure: str = ""  # a key of `_MEASURES`, for a claim about cost or masks
+    measure: str = (
+        ""  # a key of `_MEASURES` or `ttl_claims.MEASURES`, for a claim that is no such gain or masks
+    )
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,8 @@ def findings(evidence: Evidence, paper: str, page: str | None = None) -> list[Fi
 
 def judge(claim: Claim, evidence: Evidence) -> Iterator[Finding]:
     if claim.measure:
-        yield Finding(claim, "", *_MEASURES[claim.measure]())
+        of_ttl = ttl_claims.MEASURES.get(claim.measure)
+        yield Finding(claim, "", *(of_ttl(evidence) if of_ttl else _MEASURES[claim.measure]()))
         return
     for baseline in claim.baselines:
         yield Finding(claim, baseline, *(_test(claim, baseline, evidence) if claim.method else ("", NOT_RUN)))
@@ -136,20 +139,6 @@ def _source(claim: Claim, links: bool) -> str:
     return f"[{claim.source}]({claim.page}.ipynb)" if links and claim.page else claim.source
 
 
-def _parameters() -> tuple[str, str]:
-    count = costs.parameters()["ttl"]
-    found = "reproduced" if count // 1000 == 36 else "not reproduced"
-    return f"Its stated blocks, projections and rank make {count:,}. This is a count, not a sample.", found
-
-
-def _steps() -> tuple[str, str]:
-    ttl, tpt = costs.seconds("ttl:steps=3"), costs.seconds("tpt:steps=3")
-    if isnan(ttl - tpt):
-        return "", NOT_RUN
-    seen = "faster" if ttl < tpt else "slower"
-    return f"Three steps on a CPU: TTL {ttl:.2g} s an image, TPT {tpt:.2g} s.", f"on a stand-in: {seen}"
-
-
 def _latency() -> tuple[str, str]:
     added = costs.added_latency()
     if added.empty:
@@ -159,8 +148,6 @@ def _latency() -> tuple[str, str]:
 
 
 _MEASURES = {
-    "parameters": _parameters,
-    "steps": _steps,
     "latency": _latency,
     "cores": mask_claims.finds_cores,
     "finer": mask_claims.finer_when_larger,

@@ -1,13 +1,15 @@
-"""Gains with their intervals, as figures. `cells.gain_table` gives the same numbers as text."""
+"""Gains with their intervals, and maps, as figures. `cells.gain_table` gives the same numbers as text."""
 
 from collections.abc import Mapping
 from math import floor, isnan, log10
 
+import pandas as pd
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ttlkit.reporting.cells import name
+from ttlkit.data import describe
+from ttlkit.reporting.cells import name, title
 from ttlkit.reporting.style import colour, look
 from ttlkit.reporting.verdicts import NOT_RUN, Gain
 
@@ -75,6 +77,34 @@ def plot_against(gains: Mapping[str, Gain], costs: Mapping[str, float], cost: st
         right.set(xlabel=label, title="" if known else NOT_RUN)
         for axes in (left, right):
             axes.grid()
+    pyplot.close(figure)
+    return figure
+
+
+def plot_maps(table: pd.DataFrame, methods: Mapping[str, str]) -> Figure:
+    """t-SNE beside UMAP, from one dataset's rows of `features.measure`. `methods` gives each row's label."""
+    dataset = table.dataset.iloc[0]
+    classes, shown = describe(dataset).classes, table.dropna(subset="tsne_x")
+    with look():
+        figure, grid = pyplot.subplots(len(methods), 2, figsize=(6, 2 + 2.6 * len(methods)), squeeze=False)
+        for row, (method, label) in zip(grid, methods.items()):
+            for axes, (kind, heading) in zip(row, {"tsne": "t-SNE", "umap": "UMAP"}.items()):
+                points = shown[shown.method == method].dropna(subset=f"{kind}_x")
+                axes.set_prop_cycle(color=pyplot.get_cmap("tab10")(range(10)))
+                # Each class has a shape too, since no safe palette has ten colours.
+                for (number, part), marker in zip(points.groupby("label"), "osv^DP*X<>"):
+                    axes.scatter(
+                        part[f"{kind}_x"], part[f"{kind}_y"], 16, marker=marker, label=classes[number]
+                    )
+                axes.set(
+                    title=f"{label}: {heading}" if len(points) else f"{heading}: {NOT_RUN}",
+                    xticks=[],
+                    yticks=[],
+                )
+                axes.spines[:].set(visible=True, color="#BBBBBB")
+        figure.suptitle(f"{title(dataset)}, {shown.image.nunique():,} images")
+        legend = grid[0, 0].get_legend_handles_labels()
+        figure.legend(*legend, loc="outside lower center", ncols=2, markerscale=1.8, columnspacing=0.8)
     pyplot.close(figure)
     return figure
 

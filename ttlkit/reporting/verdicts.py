@@ -9,12 +9,13 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from ttlkit.evaluation import statistics
 from ttlkit.naming import DEFAULT_BACKBONE
 from ttlkit.reporting.reported import reported
 from ttlkit.reporting.summary import over_datasets, per_dataset
 from ttlkit.reporting.variants import Variant, variants_of
 
-Metric = Literal["accuracy", "worst_group"]
+Metric = Literal["accuracy", "worst_group", "confidence"]
 NOT_RUN = "not run"
 
 RULE = """\
@@ -72,9 +73,13 @@ def verdict(gain: Gain, stand_in: bool = False) -> str:
 
 
 class Evidence:
-    """The records of one chapter. Methods are spelt as in the records' `method` column."""
+    """The records of one chapter. Methods are spelt as in the records' `method` column.
 
-    def __init__(self, records: pd.DataFrame) -> None:
+    `features` is a rerun's table from `features.measure`, in place of the book's.
+    """
+
+    def __init__(self, records: pd.DataFrame, features: pd.DataFrame | None = None) -> None:
+        self.records, self.features = records, features
         variants = sorted(variants_of(records), key=lambda v: v.created) if len(records) else []
         self._runs = {(m, v.dataset, v.backbone): v for v in variants for m in v.spellings if len(v.images)}
 
@@ -82,6 +87,14 @@ class Evidence:
         """The method's row of `ttlkit.report`, if it was run."""
         run = self._runs.get((method, dataset, backbone))
         return per_dataset([run], method).to_dict("records")[0] if run else None
+
+    def average(self, method: str, datasets: Sequence[str]) -> tuple[statistics.Estimate, int]:
+        """Accuracy with equal weight on the datasets, and the count of images; NaN unless all were run."""
+        runs = [self._runs.get((method, dataset, DEFAULT_BACKBONE)) for dataset in datasets]
+        scores = [run.scores if run else np.empty(0) for run in runs]
+        if len(scores) == 1:
+            return statistics.accuracy(scores[0]), len(scores[0])
+        return statistics.weighted_accuracy(scores, [1] * len(scores)), sum(map(len, scores))
 
     def gain(
         self,
@@ -98,6 +111,8 @@ class Evidence:
         pairs = [pair for name in names if (pair := self._pair(method, baseline, name, backbone))]
         if not pairs:
             return Gain(method, baseline)
+        if metric == "confidence":  # pooled as accuracy is, with an image's confidence as its score
+            pairs = [[replace(run, correct=run.confidence) for run in pair] for pair in pairs]
         if metric == "worst_group":
             (pair,) = pairs  # worst groups are not pooled
             row = per_dataset(pair, baseline).iloc[1]
@@ -108,7 +123,8 @@ class Evidence:
         value, low, high = (float(row[column + end]) for end in ("", "_low", "_high"))
         if isnan(value):  # a group has no image yet
             return Gain(method, baseline)
-        found = Gain(method, baseline, value, low, high, int(row["n"]), used, float(row[metric]))
+        score = float(row["accuracy" if metric == "confidence" else metric])
+        found = Gain(method, baseline, value, low, high, int(row["n"]), used, score)
         return replace(found, paper=paper_gain(method, baseline, used, metric, backbone))
 
     def _pair(self, method: str, baseline: str, dataset: str, backbone: str) -> list[Variant]:
