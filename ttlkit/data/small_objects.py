@@ -36,9 +36,9 @@ def on_clutter(square: Image.Image, others: Sequence[Image.Image], seed: str) ->
 
     place = below(CANVAS - PHOTO + 1), below(CANVAS - PHOTO + 1)
     canvas = Image.new("RGB", (CANVAS, CANVAS))
-    for corner in product(range(0, CANVAS, TILE), repeat=2):
+    for x, y in product(range(0, CANVAS, TILE), repeat=2):
         left, top = below(PHOTO - TILE + 1), below(PHOTO - TILE + 1)
-        canvas.paste(others[below(len(others))].crop((left, top, left + TILE, top + TILE)), corner)
+        canvas.paste(others[below(len(others))].crop((left, top, left + TILE, top + TILE)), (x, y))
     canvas.paste(square, place)
     return canvas
 

@@ -72,7 +72,7 @@ def plot_answers(shown: Example, methods: Sequence[str] | Mapping[str, str]) -> 
     with look():
         height = 0.34 * len(labelled)
         figure = new_figure(6, 2.9 + height)
-        above, below = figure.subfigures(2, 1, height_ratios=[2.2, height + 0.7])
+        above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=[2.2, height + 0.7]).flat
         picture, bars = above.subplots(), below.subplots()
         picture.imshow(shown.photo)
         picture.set_title(shown.title, parse_math=False)

@@ -114,7 +114,7 @@ def maps(vectors: Vectors, labels: NDArray[np.integer]) -> dict[str, NDArray[np.
         from umap import UMAP
 
         makers["umap"] = UMAP(n_neighbors=min(15, count - 1), metric="cosine", random_state=0, n_jobs=1)
-    columns = {}
+    columns: dict[str, NDArray[np.float64]] = {}
     for kind, maker in makers.items():
         places = np.full((len(labels), 2), nan)
         with warnings.catch_warnings(action="ignore", category=FutureWarning):  # UMAP's calls of scikit-learn
