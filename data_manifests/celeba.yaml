@@ -32,7 +32,8 @@ groups: [[dark-haired woman, dark-haired man], [blond woman, blond man]]
 group_sizes:
   test: {dark-haired woman: 9767, dark-haired man: 7535, blond woman: 2480, blond man: 180}
 settings:
-  ttr: {queue: 12, clusters: 3, general: A photo of visible hair.}
+  ttr: {queue: 12, clusters: 3, general: &general A photo of visible hair.}
+  ttr-plus: {general: *general}
   # The baselines' own prompts. RoboShot's are stereotypes from a language model, which it tries to remove.
   orth-cali:
     spurious: [A photo of a male., A photo of a male celebrity., A photo of a man.,

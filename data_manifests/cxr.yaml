@@ -14,7 +14,8 @@ classes: [no pneumothorax, pneumothorax]
 prompts: [a photo of no pneumothorax., a photo of a pneumothorax.]
 groups: [[no pneumothorax], [pneumothorax]]
 settings:
-  ttr: {queue: 42, clusters: 3, general: An X-ray of a lung.}
+  ttr: {queue: 42, clusters: 3, general: &general An X-ray of a lung.}
+  ttr-plus: {general: *general}
   roboshot:
     harmful: [
       "distorted lung contour", "normal lung contour",

@@ -17,7 +17,8 @@ groups: [[cat], [dog]]
 group_sizes:
   test: {cat: 235, dog: 306}
 settings:
-  ttr: {queue: 24, clusters: 3, general: a photo of a pet.}
+  ttr: {queue: 24, clusters: 3, general: &general a photo of a pet.}
+  ttr-plus: {general: *general}
   orth-cali: &phrases {attributes: [indoors, outdoors]}  # ours
   perception-clip: *phrases
   roboshot: *phrases

@@ -22,7 +22,8 @@ group_sizes:
     country car in town: 250
     country car in the country: 250
 settings:
-  ttr: {queue: 50, clusters: 3, general: a photo of a car.}
+  ttr: {queue: 50, clusters: 3, general: &general a photo of a car.}
+  ttr-plus: {general: *general}
   orth-cali: &phrases {attributes: [with an urban background, with a country background]}  # ours
   perception-clip: *phrases
   roboshot: *phrases

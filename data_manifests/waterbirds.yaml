@@ -21,7 +21,8 @@ group_sizes:
   validation: {landbird on land: 467, landbird on water: 466, waterbird on land: 133, waterbird on water: 133}
   train: {landbird on land: 3498, landbird on water: 184, waterbird on land: 56, waterbird on water: 1057}
 settings:
-  ttr: {queue: 28, clusters: 3, general: a photo of a bird.}
+  ttr: {queue: 28, clusters: 3, general: &general a photo of a bird.}
+  ttr-plus: {general: *general}
   # The baselines' own prompts, with their misspellings and cut-off phrases.
   orth-cali:
     spurious: [This is a land background., This is a water background., This is a picture of a forest.,

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ttlkit.backbone import Backbone
 from ttlkit.errors import InputError
-from ttlkit.methods.base import Need, Scores, Streaming
+from ttlkit.methods.base import Method, Need, Scores, Streaming
 from ttlkit.sample import Batch, Sample
 from ttlkit.segmentation import masks
 from ttlkit.segmentation.fills import Fill, masked_embeddings
@@ -65,11 +65,7 @@ class TTR(Streaming):
         return (Need.GENERAL_PROMPT, *(need for need, wanted in optional.items() if wanted))
 
     def check(self, task: Task) -> None:
-        self.require(
-            isinstance(self.general, str) and self.general.strip(),
-            "it needs a general prompt that fits every class, such as 'a photo of a pet.' or 'a photo of an "
-            "object.'; give it as --method 'ttr:general=TEXT', as predict's --general, or as general=TEXT",
-        )
+        require_general(self, self.general)
         self.require(
             "umap" not in self.segmenter or find_spec("umap"), "UMAP is missing; install ttlkit[umap]"
         )
@@ -138,6 +134,15 @@ class TTR(Streaming):
         task = self._judge(task) if self.rule == "cls" else task
         key = str(self.general), self.pooling
         return task.once(("general", *key), lambda: encode_general(task.backbone.fp32, *key))
+
+
+def require_general(method: Method, prompt: str | None) -> None:
+    method.require(
+        isinstance(prompt, str) and prompt.strip(),
+        "it needs a general prompt that fits every class, such as 'a photo of a pet.' or 'a photo of an "
+        f"object.'; give it as --method '{method.name}:general=TEXT', as predict's --general, "
+        "or as general=TEXT",
+    )
 
 
 def encode_general(backbone: Backbone, prompt: str, pooling: str) -> Tensor:

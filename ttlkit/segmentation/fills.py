@@ -6,6 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from ttlkit.digests import digest
 from ttlkit.errors import InputError
@@ -20,6 +21,16 @@ def masked(sample: Sample, mask: np.ndarray, fill: Fill) -> Tensor:
     pixels = sample.views(1)
     keep = torch.from_numpy(enlarge(mask, pixels.shape[-1])).to(pixels.device)
     return torch.where(keep, pixels, _background(sample, pixels, fill))
+
+
+def close_up(sample: Sample, mask: np.ndarray) -> Tensor:
+    """The model's input with the mask alone, on zeros, enlarged until its longer side fills the frame."""
+    pixels = masked(sample, mask, "zero")
+    rows, columns = enlarge(mask, pixels.shape[-1]).nonzero()
+    box = pixels[..., rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+    high, wide = (max(box.shape[-2:]) - side for side in box.shape[-2:])
+    square = F.pad(box, (wide // 2, wide - wide // 2, high // 2, high - high // 2))
+    return F.interpolate(square, pixels.shape[-2:], mode="bicubic")
 
 
 def masked_embeddings(pairs: Sequence[tuple[Sample, np.ndarray]], fill: Fill) -> Tensor:

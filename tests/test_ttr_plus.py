@@ -1,0 +1,130 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from conftest import make_photo
+from hypothesis import given
+from hypothesis import strategies as st
+from skimage.filters import threshold_otsu
+from torch.testing import assert_close
+
+import ttlkit
+from ttlkit.calibration import PRIOR, Looks, calibrate
+from ttlkit.methods.ttr_plus import TTRPlus
+from ttlkit.reporting import replay
+from ttlkit.segmentation.dense import core_of, dense_features, otsu
+from ttlkit.segmentation.fills import close_up
+
+GENERAL = "a photo of an animal."
+
+
+def two_classes(core, background, close_up=None, whole=0):
+    """Looks with these margins for the second class."""
+    margins = core, background, core if close_up is None else close_up, whole
+    return Looks(*(np.array([-margin / 2, margin / 2]) for margin in margins))
+
+
+def test_dense_features_are_query_query_attention_on_open_clips_own_weights(backbone):
+    visual, hidden = backbone.model.visual, torch.linspace(-2, 2, 2 * 17 * 32).sin().view(2, 17, 32) * 3
+    block = visual.transformer.resblocks[-1]
+    projected = block.ln_1(hidden) @ block.attn.in_proj_weight.T + block.attn.in_proj_bias
+    q, _, v = projected.chunk(3, -1)
+    heads = [(a @ a.mT / 4).softmax(-1) @ b for a, b in zip(q.chunk(2, -1), v.chunk(2, -1))]
+    expected = visual.ln_post(block.attn.out_proj(torch.cat(heads, -1)))[:, 1:] @ visual.proj
+    assert_close(dense_features(backbone.vision, hidden), expected / expected.norm(dim=-1, keepdim=True))
+
+
+@given(st.integers(0, 1000))
+def test_otsu_is_scikit_images(seed):
+    values = np.random.default_rng(seed).integers(0, 10_000, 49)
+    assert otsu(torch.tensor(values)[None].double())[0].tolist() == (values > threshold_otsu(values)).tolist()
+
+
+def test_the_core_loses_lone_patches_and_holes_and_is_never_empty():
+    likeness = torch.zeros(2, 12, 12)
+    likeness[0, 2:7, 2:7] = likeness[0, 10, 10] = 1
+    likeness[0, 4, 4] = 0
+    core, flat = core_of(likeness)
+    assert core[2:7, 2:7].all() and core.sum() == 25
+    assert flat.all()
+
+
+def test_a_close_up_fills_the_frame_and_keeps_the_shape(make_batch):
+    (sample,) = make_batch(0)
+    mask = np.zeros((4, 4), bool)
+    mask[1:3, 3] = True  # 16 pixels high and 8 wide, so twice enlarged
+    pixels, part = close_up(sample, mask), sample.views(1)[..., 8:24, 24:]
+    assert not pixels[..., :4].any() and not pixels[..., 28:].any()
+    shrunk = torch.nn.functional.avg_pool2d(pixels[..., 8:24], 2)
+    assert_close(shrunk[..., 2:-2], part[..., 2:-2], atol=0.05, rtol=0)
+
+
+def test_calibration_of_a_first_image_by_hand():
+    assert PRIOR == 4
+    # Centred, the second class has evidence 1, core 2 and background 5. So the offset is 0.2, the mean 1,
+    # the deviation 2, the slack 3 - 2.56 and the bias 1 - 0.44.
+    logits = calibrate(np.array([7.0, 9.0]), two_classes(4, 10), {}, leak=0.5, reach=3)
+    np.testing.assert_allclose(logits, np.array([-1, 1]) * (1 + 0.2 - 0.5 * 4 - 0.56))
+
+
+@pytest.mark.parametrize("share", [0, 0.2, 0.5, 1])
+@pytest.mark.parametrize("bias", [-3, 0, 3])
+def test_a_biased_threshold_is_found_whatever_the_share_of_the_classes(bias, share):
+    rng = np.random.default_rng(0)
+    labels, pulls = rng.random(400) < share, rng.choice([-4, 4], 400)
+    looks = [two_classes(bias + 2 * y - 1 + 0.3 * pull, bias + pull) for y, pull in zip(labels, pulls)]
+    assert (replay.predictions(looks) == labels)[100:].all()
+
+
+def test_backgrounds_of_one_kind_are_not_taken_for_bias():
+    looks = [two_classes(-1, -3 + 0.1 * (i % 3)) for i in range(200)]
+    assert not replay.predictions(looks)[20:].any()
+    assert replay.predictions(looks, "ttr-plus:reach=0")[20:].all()
+
+
+@given(st.integers(0, 1000), st.integers(1, 6))
+def test_classes_are_treated_alike_and_a_shift_of_all_logits_changes_no_probability(seed, classes):
+    rng = np.random.default_rng(seed)
+    order, states = rng.permutation(classes), ({}, {})
+    for logits in rng.normal(0, 4, (6, 4, classes)):
+        plain = TTRPlus().decide(Looks(*logits), states[0])
+        moved = TTRPlus().decide(Looks(*logits[:, order] + rng.normal(size=(4, 1))), states[1])
+        np.testing.assert_allclose(moved - moved.mean(), (plain - plain.mean())[order], atol=1e-9)
+
+
+def test_with_many_classes_it_leans_on_the_whole_image():
+    looks = Looks(*np.eye(20)[[0, 5, 0, 1]])
+    assert TTRPlus().decide(looks, {}).argmax() == 1
+
+
+def test_a_replay_gives_the_runs_own_answers(backbone, benchmark_folder, tmp_path):
+    variants = ["", ":evidence=core", ":evidence=whole", ":evidence=close-up", ":calibrated=false", ":leak=1"]
+    methods = [f"ttr-plus:general={GENERAL}{variant}" for variant in variants]
+    options = {"backbone": backbone, "out": tmp_path / "out", "progress": False}
+    runs = [ttlkit.evaluate([method], benchmark_folder, **options) for method in methods]
+    looks = replay.looks_of(runs[0])
+    assert len(looks) == 9  # the development quarter is left out
+    for method, run in zip(methods, runs):
+        assert replay.predictions(looks, method).tolist() == run.prediction.tolist()
+    clip = ttlkit.evaluate("clip", benchmark_folder, limit=9, **options)
+    confidence = [torch.tensor(each.whole).softmax(0).max() for each in looks]
+    np.testing.assert_allclose(confidence, clip.confidence, atol=2e-3)
+
+
+def test_draws_have_the_proportions_and_cover_every_image():
+    groups = np.repeat(["a", "b", "c"], 40)
+    labels, stream = (groups == "b").astype(int), replay.Stream({"a": 4, "b": 1}, "by class, reversed")
+    draws = [replay.draw(groups, labels, stream, number) for number in range(4)]
+    assert all("".join(groups[rows]) == "b" * 10 + "a" * 40 for rows in draws)
+    assert pd.Series(np.concatenate(draws)).value_counts().sort_index().tolist() == [4] * 40 + [1] * 40
+
+
+def test_predict_takes_one_photo_and_names_what_is_missing(backbone):
+    model = ttlkit.Classifier(["cat", "dog"], "ttr-plus", general=GENERAL, backbone=backbone)
+    table = model.predict([make_photo(0), make_photo(0, (1, 1))])
+    assert set(table.label) <= {"cat", "dog"} and table.confidence.between(0.5, 1).all()
+    with pytest.raises(ttlkit.InputError, match="ttr-plus:general=TEXT"):
+        ttlkit.Classifier(["cat", "dog"], "ttr-plus", backbone=backbone)
+    for setting in "leak=2", "leak=nan", "reach=-1", "reach=inf", "evidence=none":
+        with pytest.raises(ttlkit.InputError, match=setting.partition("=")[0]):
+            ttlkit.Classifier(["cat", "dog"], f"ttr-plus:{setting}", general=GENERAL, backbone=backbone)

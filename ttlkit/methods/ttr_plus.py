@@ -1,0 +1,108 @@
+"""This book's own variant of TTR: a better core, a closer look, and a threshold set by the backgrounds."""
+
+import math
+import typing
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ttlkit.calibration import Looks, calibrate
+from ttlkit.methods.base import Need, Scores, Streaming, pack
+from ttlkit.methods.ttr import require_general
+from ttlkit.sample import Batch
+from ttlkit.segmentation import masks
+from ttlkit.segmentation.dense import core_of, dense_features
+from ttlkit.segmentation.fills import close_up
+from ttlkit.task import Task
+
+SHARPNESS = 100  # of the softmax over patches that pools the object's features
+MAX_STORED_CLASSES = 16  # with more, the four looks would outweigh the rest of a record
+
+
+@dataclass(frozen=True)
+class TTRPlus(Streaming):
+    """Classifies the patches that match the general prompt, less the bias that past backgrounds show."""
+
+    name = "ttr-plus"
+    tuned = True
+
+    general: str | None = None  # a prompt that fits every class, such as "a photo of a bird."
+    evidence: Literal["both", "core", "close-up", "whole"] = "both"  # "core" needs no second pass
+    calibrated: bool = True
+    leak: float = 0.3
+    reach: float = 2.25
+
+    def __post_init__(self) -> None:
+        choices = typing.get_args(TTRPlus.__annotations__["evidence"])
+        self.require(self.evidence in choices, f"evidence must be one of {', '.join(choices)}")
+        self.require(0 <= self.leak <= 1, "leak must be from 0 to 1")
+        self.require(0 <= self.reach < math.inf, "reach must be 0 or more")
+
+    @property
+    def needs(self) -> tuple[Need, ...]:
+        return (Need.GENERAL_PROMPT, Need.STREAM) if self.calibrated else (Need.GENERAL_PROMPT,)
+
+    @property
+    def history(self) -> int | None:
+        return None if self.calibrated else 0
+
+    def check(self, task: Task) -> None:
+        require_general(self, self.general)
+        self._general(task)
+
+    def advance(self, batch: Batch, task: Task, state: dict[str, Any]) -> Scores:
+        cores, looks = self.look(batch, task)
+        logits = np.stack([self.decide(Looks(*image.numpy()), state) for image in looks])
+        details = [masks.describe(core) for core in cores]
+        if self.evidence == "both" and len(task.classes.names) <= MAX_STORED_CLASSES:
+            details = [known | {"looks": pack(image)} for known, image in zip(details, looks)]
+        return Scores(torch.from_numpy(logits).float().to(task.backbone.device), details)
+
+    def look(self, batch: Batch, task: Task) -> tuple[np.ndarray, Tensor]:
+        """Masks [images, rows, columns] and centred logits [images, looks, classes], on the CPU."""
+        features, whole = batch.per_image("dense", _first_pass), batch.embeddings()
+        likeness = features @ self._general(task)  # [images, patches]
+        mask = core_of(likeness.unflatten(1, task.backbone.vision.grid))
+        weights = torch.stack([(SHARPNESS * likeness).softmax(1), (~mask).flatten(1).float()], 1)
+        core, background = F.normalize(weights @ features, dim=-1).unbind(1)
+
+        cores, closer = mask.cpu().numpy(), torch.zeros_like(whole)
+        if self.evidence in ("both", "close-up"):
+            of = {id(sample): core for sample, core in zip(batch, cores)}
+            closer = batch.per_image(
+                ("close-up", self.general),
+                lambda part: task.backbone.encode_images(torch.cat([close_up(s, of[id(s)]) for s in part])),
+            )
+        logits = task.logits(torch.stack([core, background, closer, whole], 1))
+        return cores, (logits - logits.mean(-1, keepdim=True)).cpu()
+
+    def decide(self, looks: Looks, state: dict[str, Any]) -> np.ndarray:
+        """One image's final logits. It joins the stream in `state`."""
+        evidence = {
+            "both": (looks.core + looks.close_up) / 2,
+            "core": looks.core,
+            "close-up": looks.close_up,
+            "whole": looks.whole,
+        }[self.evidence]
+        if self.calibrated:
+            evidence = calibrate(evidence, looks, state, self.leak, self.reach)
+        # Patches and cut-outs tell many classes apart far worse than the whole image does.
+        share = min(1, 2 / len(evidence))
+        return share * evidence + (1 - share) * looks.whole
+
+    def _general(self, task: Task) -> Tensor:
+        prompt = str(self.general)
+        return task.once(("general", prompt, "end"), lambda: task.backbone.fp32.encode_text([prompt])[0])
+
+
+def _first_pass(batch: Batch) -> Tensor:
+    """Dense features. CLIP's own embedding is left behind, for the cost of one more token."""
+    vision = batch[0].backbone.vision
+    hidden = vision.run(vision.embed(batch.pixels()), stop=vision.depth - 1)
+    for sample, embedding in zip(batch, vision.head(vision.run(hidden, vision.depth - 1))):
+        sample.memory.setdefault("centre", embedding)
+    return dense_features(vision, hidden)
