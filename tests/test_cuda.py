@@ -8,6 +8,8 @@ from torch.testing import assert_close
 
 import ttlkit
 from ttlkit.backbone import Backbone
+from ttlkit.backbone.graphs import _GRAPHS, replayed
+from ttlkit.backbone.towers import finite
 from ttlkit.sample import Sample
 
 pytestmark = pytest.mark.cuda
@@ -57,6 +59,29 @@ def test_views_are_the_cpus_however_they_are_asked_for(gpu):
     sample = Sample(make_photo(0, (500, 375)), gpu.backbone)
     for n in 3, 70, 2:
         assert sample.fast_crops(n).is_cuda and torch.equal(sample.fast_crops(n).cpu(), sample.crops(n))
+
+
+def test_replayed_passes_follow_the_photo_the_classes_and_the_seed(cpu):
+    backbone = Backbone(tiny_clip(), "cuda", "fp32")
+    settings = [{}, {"seed": 1}, {"alpha": 8}, {"projections": "k"}, {"steps": 2}, {"blocks": (1, 2)}]
+    for photo in range(11):
+        for options in settings:
+            ours, expected = (
+                ttlkit.TTL(["cat", f"dog {photo}"], backbone=b, views=10, **options).adapt(make_photo(photo))
+                for b in (backbone, cpu.backbone)
+            )
+            assert_close(ours.logits.cpu(), expected.logits, atol=PIN_TOLERANCE, rtol=0)
+    assert {key[0][0] for key in _GRAPHS[backbone.vision].recorded} == {"hidden", "gradients", "adapted"}
+
+
+def test_a_replay_still_stops_an_overflow(gpu):
+    def square(value):
+        x = torch.tensor([value], device="cuda")
+        return float(replayed(gpu.backbone.vision, "square", lambda x: (finite(x * x),), x)[0])
+
+    assert [square(float(i)) for i in range(12)] == [i * i for i in range(12)]
+    with pytest.raises(FloatingPointError):
+        square(1e30)
 
 
 def test_plots_take_tensors_from_the_gpu(gpu):

@@ -114,9 +114,9 @@ def test_a_is_xavier_normal(task):
 def test_ablations_share_one_backward_pass_and_give_what_they_give_alone(task, monkeypatch):
     methods, shared, rows = parse_methods("ttl-ablations,ttl"), Sample(make_photo(2), task.backbone), []
 
-    def counting(vision, lora, hidden, loss):
+    def counting(vision, lora, hidden, *rest):
         rows.append(len(hidden))
-        return view_gradients(vision, lora, hidden, loss)
+        return view_gradients(vision, lora, hidden, *rest)
 
     monkeypatch.setattr("ttlkit.methods.ttl.view_gradients", counting)
     together = [method.adapt(shared, task).logits for method in methods]

@@ -50,15 +50,16 @@ def _xavier(blocks: tuple[int, ...], rank: int, width: int, seed: int, device: t
 
 
 def view_gradients(
-    vision: Vision, lora: LoRA, hidden: Tensor, loss: Callable[[Tensor], Tensor]
+    vision: Vision, lora: LoRA, hidden: Tensor, loss: Callable[[Tensor], Tensor], fresh: bool = False
 ) -> tuple[Tensor, ...]:
     """Each view's embedding, then the gradient of its own loss for B and, once B is not zero, for A.
 
     `hidden` enters the first adapted block, and `loss` maps embeddings to one value a view. Views do
     not interact, so one backward pass gives ∂loss/∂y for each of them at every projection's output y;
     the two LoRA gradients, [views, blocks, q k v, rank, width], are small products with that.
+    `fresh` promises that B is zero, which spares waiting for a GPU to say so.
     """
-    trained = bool(lora.b.any())
+    trained = not fresh and bool(lora.b.any())
     inputs, outputs = [], []
 
     def watch(block: int, projection: str, h: Tensor, y: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from PIL import Image
 from torch import Tensor
 
 from ttlkit.backbone import Backbone
+from ttlkit.backbone.graphs import replayed
 from ttlkit.cropping import cut_views
 from ttlkit.digests import digest
 from ttlkit.files import replacing
@@ -90,12 +91,14 @@ class Sample(Memory):
         """What enters a vision block (counted from 0) for the first n views, [n, tokens, width]."""
         vision = self.backbone.vision
 
-        def compute(part: slice) -> tuple[Tensor]:
+        def from_crops(crops: Tensor) -> tuple[Tensor]:
+            return (vision.run(vision.embed(self.backbone.normalise(crops)), stop=block, all_tokens=True),)
+
+        def compute(part: slice) -> tuple[Tensor, ...]:
             for start in range(block - 1, -1, -1):
                 if len(known := self.memory.get(("hidden", start), [()])[0]) >= part.stop:
                     return (vision.run(known[part], start, block, all_tokens=True),)
-            x = vision.embed(self.backbone.normalise(self.fast_crops(n)[part]))
-            return (vision.run(x, stop=block, all_tokens=True),)
+            return replayed(vision, ("hidden", block), from_crops, self.fast_crops(n)[part])
 
         return self.per_view(("hidden", block), n, compute)[0]
 

@@ -17,7 +17,8 @@ Adapter = Callable[[int, str, Tensor, Tensor], Tensor]
 
 def finite(x: Tensor) -> Tensor:
     """Stop an overflow here, before an arg-max can turn it into a label."""
-    if not x.isfinite().all():
+    recording = x.is_cuda and torch.cuda.is_current_stream_capturing()  # a graph, which has no values yet
+    if not recording and not x.isfinite().all():
         raise FloatingPointError("the model gave a value that is not finite")
     return x
 

@@ -1,12 +1,13 @@
 """Test-Time Low-rank adaptation (Imam, Gani, Huzaifa and Nandakumar, arXiv 2407.15913)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
+from ttlkit.backbone.graphs import replayed
 from ttlkit.entropy import confidence_weights, entropy, surest
 from ttlkit.lora import LoRA, view_gradients
 from ttlkit.methods.base import Method, Scores, pack
@@ -71,12 +72,24 @@ class TTL(Method):
         vision, lora = task.backbone.vision, self.initial(task)
         hidden = sample.hidden(lora.blocks[0], self.views)  # earlier blocks never see LoRA
 
-        def gradients(views: slice | Tensor) -> tuple[Tensor, ...]:
-            return view_gradients(vision, lora, hidden[views], lambda x: entropy(task.logits(x)))
+        def backward(h: Tensor, a: Tensor, text: Tensor, fresh: bool = True) -> tuple[Tensor, ...]:
+            return view_gradients(
+                vision, replace(lora, a=a), h, lambda x: entropy(task.logits(x, text)), fresh
+            )
+
+        def first_gradients(part: slice) -> tuple[Tensor, ...]:
+            name = "gradients", lora.blocks, lora.scale
+            return replayed(vision, name, backward, hidden[part], lora.a, task.text)
+
+        def later_gradients(part: slice) -> tuple[Tensor, ...]:
+            return backward(hidden[chosen[part]], lora.a, task.text, fresh=False)
+
+        def forward(h: Tensor, a: Tensor, b: Tensor) -> tuple[Tensor]:
+            return (vision.head(vision.run(h, lora.blocks[0], adapter=replace(lora, a=a, b=b)))[0],)
 
         # The loss is linear in the view weights, so all variants share the first step's gradients.
         key = "ttl", task.classes, lora.blocks, self.rank, self.alpha
-        embeddings, for_b = sample.per_view(key, self.views, gradients)
+        embeddings, for_b = sample.per_view(key, self.views, first_gradients)
         sample.keep_embeddings(embeddings)
         view_logits = task.logits(embeddings)
         entropies = entropy(view_logits)
@@ -89,13 +102,14 @@ class TTL(Method):
         lora.a.grad, lora.b.grad = torch.zeros_like(lora.a), torch.tensordot(weights, for_b, 1)
         optimizer.step()
         for _ in range(self.steps - 1):
-            embeddings, *per_view = task.backbone.chunked(lambda part: gradients(chosen[part]), len(chosen))
+            embeddings, *per_view = task.backbone.chunked(later_gradients, len(chosen))
             later = self.weigh(entropy(task.logits(embeddings)))
             for matrix, gradient in zip((lora.b, lora.a), per_view, strict=False):
                 matrix.grad = torch.tensordot(later, gradient, 1)
             optimizer.step()
 
-        embedding = vision.head(vision.run(hidden[:1], lora.blocks[0], adapter=lora))[0]
+        name = "adapted", lora.blocks, lora.projections, lora.scale
+        (embedding,) = replayed(vision, name, forward, hidden[:1], lora.a, lora.b)
         return Adaptation(view_logits, weights, embedding, task.logits(embedding))
 
     def weigh(self, entropies: Tensor) -> Tensor:
