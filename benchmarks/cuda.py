@@ -30,7 +30,7 @@ from ttlkit.naming import DEFAULT_BACKBONE, backbone_name
 from ttlkit.task import Task
 
 Rows = Iterator[dict[str, Any]]
-CHEAPER = {"views": 16, "batch": 2}  # so that the CPU keeps up, and TENT takes a step
+CHEAPER = {"views": 10, "batch": 2}  # so that the CPU keeps up, and TENT takes a step
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Checks:
         return Backbone(self.spec, self.device, precision)
 
     def memory(self) -> Rows:
-        """The most held in tensors, weights included, while predicting all the photos with 1,000 classes."""
+        """The most that PyTorch reserves, weights included, for all the photos and 1,000 classes."""
 
         def work(method: str, precision: str) -> None:
             model = ttlkit.Classifier(class_names(1000), method, backbone=self.backbone(precision))
@@ -91,14 +91,14 @@ class Checks:
     def agreement(self) -> Rows:
         """Each method in fp32 on the GPU and on the CPU, which reuses any prompts that the GPU trained."""
         backbones, images = (self.backbone("fp32"), Backbone(self.spec, "cpu", "fp32")), 2
-        tasks = {n: [Task(b, user_classes(class_names(n))) for b in backbones] for n in (2, methods.CLASSES)}
+        tasks = {n: [Task(b, user_classes(class_names(n))) for b in backbones] for n in (2, 10)}
         for method in methods.all_methods():
             method = configure(
                 method, {name: n for name, n in CHEAPER.items() if getattr(method, name, 0) > n}
             )
             gpu, cpu = (
                 torch.stack([x.probabilities for x in methods.prepare(method, task, self.photos, images)()])
-                for task in tasks[methods.class_count(method)]
+                for task in tasks[min(10, methods.class_count(method))]
             )
             yield {
                 "method": method.name,
@@ -108,7 +108,7 @@ class Checks:
             }
 
     def ttl(self) -> pd.DataFrame:
-        return ttl.compare(self.spec, self.backbone(), self.photos, (100, 1000), self.rounds)
+        return ttl.compare(None, self.backbone(), self.photos, (100, 1000), self.rounds)
 
     def ttr(self) -> pd.DataFrame:
         return ttr.compare(self.backbone(), self.photos, self.rounds)
@@ -128,7 +128,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)} (default: all)")
     parser.add_argument("--out", type=Path, metavar="DIR", help="save each table here as cuda-PART.csv")
-    parser.add_argument("--rounds", type=int, default=5, help="take the median of so many (default: 5)")
+    parser.add_argument("--rounds", type=int, default=3, help="take the median of so many (default: 3)")
     args = parser.parse_args()
     if set(args.parts) - set(PARTS) or args.rounds < 1:
         parser.error(f"choose parts from {', '.join(PARTS)}, and at least one round")

@@ -90,12 +90,13 @@ def matmul_rates(device: torch.device, dtype: torch.dtype) -> dict[str, float]:
 
 
 def peak_gigabytes(work: Callable[[], object], device: torch.device) -> float:
-    """The most memory in use while `work` runs: tensors on a CUDA device, else the whole process."""
+    """The most memory in use while `work` runs: what PyTorch reserves on CUDA, else the whole process."""
     if device.type == "cuda":
         torch.cuda.init()  # a fresh process has no statistics to reset
+        torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats(device)
         work()
-        return torch.cuda.max_memory_allocated(device) / 1e9
+        return torch.cuda.max_memory_reserved(device) / 1e9
     import psutil
 
     process, done, peak = psutil.Process(), threading.Event(), 0

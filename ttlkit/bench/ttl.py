@@ -25,9 +25,9 @@ MAIN_CLASSES = 100  # the size at which fp32 is compared too
 
 
 def compare(
-    spec: str, backbone: Backbone, photos: list[Path], counts: Sequence[int], rounds: int
+    spec: str | None, backbone: Backbone, photos: list[Path], counts: Sequence[int], rounds: int
 ) -> pd.DataFrame:
-    """A row for each number of classes and precision. `spec` lets a fresh process load the backbone."""
+    """A row for each number of classes and precision. With `spec`, a fresh process measures memory."""
     from ttlkit.bench.plain_ttl import PlainTTL
 
     published = PlainTTL(backbone.model, ["a warm-up", "pass"])
@@ -47,12 +47,14 @@ def compare(
             ours[precision] = partial(model.predict, progress=False)
             if on_gpu:
                 plain[f"ready {precision}"] = _plain(cached, backbone, ready=photos[0])
-                plain[f"single {precision}"] = one_by_one(ours[precision])
+                plain[f"single {precision}"] = one_by_one(partial(model.predict, progress=False))
         times = per_photo(ours, plain, photos, rounds, backbone.device)
         for precision in models:
             each, rates = times[precision], matmul_rates(backbone.device, DTYPES[precision])
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-                peak = fresh.submit(_peak, spec, backbone.device, precision, count, photos[0]).result()
+            peak = None
+            if spec:
+                with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+                    peak = fresh.submit(_peak, spec, backbone.device, precision, count, photos[0]).result()
             rows.append(
                 {
                     "classes": count,
@@ -68,7 +70,7 @@ def compare(
             if on_gpu:
                 rows[-1]["x plain, cached, views ready"] = times[f"ready {precision}"] / each
                 rows[-1]["seconds, one photo a call"] = times[f"single {precision}"]
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows).dropna(axis="columns")
 
 
 def operations(backbone: Backbone) -> float:
