@@ -1,7 +1,7 @@
 """What a method sees of an image. Each part is computed on demand, once, for all methods."""
 
 from collections.abc import Callable, Hashable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -91,13 +91,11 @@ class Sample(Memory):
         """What enters a vision block (counted from 0) for the first n views, [n, tokens, width]."""
         vision = self.backbone.vision
 
-        def from_crops(crops: Tensor) -> tuple[Tensor]:
-            return (vision.run(vision.embed(self.backbone.normalise(crops)), stop=block, all_tokens=True),)
-
         def compute(part: slice) -> tuple[Tensor, ...]:
             for start in range(block - 1, -1, -1):
                 if len(known := self.memory.get(("hidden", start), [()])[0]) >= part.stop:
                     return (vision.run(known[part], start, block, all_tokens=True),)
+            from_crops = partial(_hidden, self.backbone, block)
             return replayed(vision, ("hidden", block), from_crops, self.fast_crops(n)[part])
 
         return self.per_view(("hidden", block), n, compute)[0]
@@ -128,14 +126,14 @@ class Sample(Memory):
         self, key: Hashable, n: int, compute: Callable[[slice], tuple[Tensor, ...]]
     ) -> tuple[Tensor, ...]:
         """Tensors with a row for each of the first n views. `compute` is asked only for new rows."""
+        if (count := len(self.memory.get(key, [()])[0])) < n:
+            self.extend(key, self.backbone.chunked(compute, n, start=count))
+        return tuple(tensor[:n] for tensor in self.memory[key])
+
+    def extend(self, key: Hashable, more: tuple[Tensor, ...]) -> None:
+        """Add the next views' rows to those of `per_view`."""
         known = self.memory.get(key)
-        if known is None:
-            known = self.backbone.chunked(compute, n)
-        elif len(known[0]) < n:
-            more = self.backbone.chunked(compute, n, start=len(known[0]))
-            known = tuple(torch.cat(pair) for pair in zip(known, more, strict=True))
-        self.memory[key] = known
-        return tuple(tensor[:n] for tensor in known)
+        self.memory[key] = more if known is None else tuple(map(torch.cat, zip(known, more, strict=True)))
 
     @cached_property
     def _cached(self) -> np.ndarray:
@@ -175,6 +173,29 @@ class Batch(list[Sample]):
 
         return self.per_image("tokens", compute)
 
+    def hidden(self, block: int, n: int) -> None:
+        """Have every sample's `hidden` ready, in passes that span the images."""
+        backbone = self[0].backbone
+        self.per_view(("hidden", block), n, lambda s: s.fast_crops(n), partial(_hidden, backbone, block))
+
+    def per_view(
+        self,
+        key: Hashable,
+        n: int,
+        source: Callable[[Sample], Tensor],
+        compute: Callable[[Tensor], tuple[Tensor, ...]],
+    ) -> None:
+        """Bring every sample's `per_view` up to n rows. `compute` maps rows of `source`, of any images."""
+        known = [(sample, len(sample.memory.get(key, [()])[0])) for sample in self]
+        if short := [(sample, count) for sample, count in known if count < n]:
+            inputs = torch.cat(
+                [source(sample)[count:n].to(sample.backbone.device) for sample, count in short]
+            )
+            outputs = self[0].backbone.chunked(lambda part: compute(inputs[part]), len(inputs))
+            sizes = [n - count for _, count in short]
+            for (sample, _), *new in zip(short, *(output.split(sizes) for output in outputs), strict=True):
+                sample.extend(key, tuple(new))
+
     def per_image(self, key: Hashable, compute: Callable[["Batch"], Tensor]) -> Tensor:
         """A tensor with a row for each image. `compute` is asked only for images not yet known."""
         if missing := [sample for sample in self if key not in sample.memory]:
@@ -182,3 +203,8 @@ class Batch(list[Sample]):
             for sample, row in zip(missing, rows, strict=True):
                 sample.memory[key] = row
         return torch.stack([sample.memory[key] for sample in self])
+
+
+def _hidden(backbone: Backbone, block: int, crops: Tensor) -> tuple[Tensor]:
+    vision = backbone.vision
+    return (vision.run(vision.embed(backbone.normalise(crops)), stop=block, all_tokens=True),)

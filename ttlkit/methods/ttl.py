@@ -1,7 +1,9 @@
 """Test-Time Low-rank adaptation (Imam, Gani, Huzaifa and Nandakumar, arXiv 2407.15913)."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -71,11 +73,7 @@ class TTL(Method):
     def adapt(self, sample: Sample, task: Task) -> Adaptation:
         vision, lora = task.backbone.vision, self.initial(task)
         hidden = sample.hidden(lora.blocks[0], self.views)  # earlier blocks never see LoRA
-
-        def backward(h: Tensor, a: Tensor, text: Tensor, fresh: bool = True) -> tuple[Tensor, ...]:
-            return view_gradients(
-                vision, replace(lora, a=a), h, lambda x: entropy(task.logits(x, text)), fresh
-            )
+        backward = partial(_backward, task, lora)
 
         def first_gradients(part: slice) -> tuple[Tensor, ...]:
             name = "gradients", lora.blocks, lora.scale
@@ -87,9 +85,7 @@ class TTL(Method):
         def forward(h: Tensor, a: Tensor, b: Tensor) -> tuple[Tensor]:
             return (vision.head(vision.run(h, lora.blocks[0], adapter=replace(lora, a=a, b=b)))[0],)
 
-        # The loss is linear in the view weights, so all variants share the first step's gradients.
-        key = "ttl", task.classes, lora.blocks, self.rank, self.alpha
-        embeddings, for_b = sample.per_view(key, self.views, first_gradients)
+        embeddings, for_b = sample.per_view(_key(task, lora), self.views, first_gradients)
         sample.keep_embeddings(embeddings)
         view_logits = task.logits(embeddings)
         entropies = entropy(view_logits)
@@ -112,6 +108,15 @@ class TTL(Method):
         (embedding,) = replayed(vision, name, forward, hidden[:1], lora.a, lora.b)
         return Adaptation(view_logits, weights, embedding, task.logits(embedding))
 
+    def view_logits(self, batch: Batch, task: Task) -> Tensor:
+        """[images, views, classes] before the step, in passes that span the images. `adapt` reuses them."""
+        lora = self.initial(task)
+        key, block = _key(task, lora), lora.blocks[0]
+        batch.hidden(block, self.views)
+        backward = partial(_backward, task, lora, a=lora.a, text=task.text)
+        batch.per_view(key, self.views, lambda sample: sample.hidden(block, self.views), backward)
+        return task.logits(torch.stack([sample.memory[key][0][: self.views] for sample in batch]))
+
     def weigh(self, entropies: Tensor) -> Tensor:
         """Each view's factor in the loss, mean(β · H)."""
         beta = confidence_weights(entropies, self.epsilon) if self.weighted else torch.ones_like(entropies)
@@ -122,6 +127,18 @@ class TTL(Method):
         # The variants start from the same views, so only the paper's setting describes them.
         details = [_describe(result) if self == TTL() else {} for result in results]
         return Scores(torch.stack([result.logits for result in results]), details)
+
+
+def _key(task: Task, lora: LoRA) -> Hashable:
+    """The loss is linear in the view weights, so all variants share the first step's gradients."""
+    return "ttl", task.classes, lora.blocks, lora.a.shape, lora.scale
+
+
+def _backward(
+    task: Task, lora: LoRA, hidden: Tensor, a: Tensor, text: Tensor, fresh: bool = True
+) -> tuple[Tensor, ...]:
+    vision = task.backbone.vision
+    return view_gradients(vision, replace(lora, a=a), hidden, lambda x: entropy(task.logits(x, text)), fresh)
 
 
 def _describe(result: Adaptation) -> dict[str, Any]:
