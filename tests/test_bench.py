@@ -77,3 +77,14 @@ def test_the_command_times_every_method(tiny_weights, tmp_path, monkeypatch):
     assert row["classes"] == 4 and row["% of torch.matmul"] == pytest.approx(
         2 * row["% of best matmul"], rel=0.01
     )
+
+
+def test_ttl_fast_is_timed_on_a_datasets_photos(
+    tiny_weights, benchmark_folder, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr("ttlkit.bench.ttl_fast.seconds", lambda work, _: work() or 6)
+    options = ["--backbone", tiny_weights, "--limit", "5", "--rounds", "2", "--out", str(tmp_path)]
+    assert main(["bench", "ttl-fast", "--device", "cpu", "--dataset", str(benchmark_folder), *options]) == 0
+    (row,) = pd.read_csv(tmp_path / "ttl-fast.csv").to_dict("records")
+    assert (row["images"], row["seconds"], row["ttl seconds"], row["x ttl"]) == (5, 2.4, 6, 2.5)
+    assert main(["bench", "ttl-fast"]) != 0 and "--dataset" in capsys.readouterr().err

@@ -38,6 +38,8 @@ CLASSES = user_classes(["cat", "dog", "sea lion"])
 # What a method is given, if it has a setting of that name.
 GIVEN = {
     "views": 10,
+    "sure": 1.0,
+    "checks": "4+10",
     "training": "train",
     "shots": 2,
     "epochs": 2,

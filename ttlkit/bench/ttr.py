@@ -1,4 +1,4 @@
-"""TTR against the plain implementation and against zero-shot CLIP, and the cost of each of its stages."""
+"""TTR against the plain implementation, zero-shot CLIP and `ttr-plus`, and the cost of each of its stages."""
 
 import dataclasses
 import multiprocessing
@@ -37,6 +37,8 @@ def compare(backbone: Backbone, photos: list[Path], rounds: int) -> pd.DataFrame
     for precision, variant in variants.items():
         contenders[precision] = partial(TTR(CLASSES, GENERAL, backbone=variant).predict, progress=False)
         contenders[f"clip {precision}"] = partial(ZeroShot(CLASSES, backbone=variant).predict, progress=False)
+        plus = Classifier(CLASSES, "ttr-plus", general=GENERAL, backbone=variant)
+        contenders[f"plus {precision}"] = partial(plus.predict, progress=False)
     for work in contenders.values():
         work(photos[:2])  # encodes the prompts and packs the weights
     times = interleave({n: partial(work, photos) for n, work in contenders.items()}, rounds, backbone.device)
@@ -48,6 +50,7 @@ def compare(backbone: Backbone, photos: list[Path], rounds: int) -> pd.DataFrame
             "plain fp32 seconds": times["plain"] / len(photos),
             "x plain fp32": times["plain"] / times[precision],
             "cost in zero-shot passes": times[precision] / times[f"clip {precision}"],
+            "ttr-plus, in TTR's time": times[f"plus {precision}"] / times[precision],
         }
         for precision in variants
     )

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 SUITES = {
     "ttl": "TTL against the plain implementation",
-    "ttr": "TTR against the plain implementation and zero-shot CLIP",
+    "ttl-fast": "ttl-fast against TTL, on the real photos of --dataset",
+    "ttr": "TTR against the plain implementation, zero-shot CLIP and ttr-plus",
     "tpt": "TPT against the plain implementation",
     "segmenters": "TTR's stages and peak memory, for each segmenter",
     "methods": "each method on its own",
@@ -39,6 +40,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="for ttl (default: 10 100 1000)",
     )
     parser.add_argument(
+        "--dataset", nargs="+", default=[], metavar="NAME_OR_FOLDER", help="for ttl-fast, as in `ttlkit run`"
+    )
+    parser.add_argument("--data", metavar="DIR", help="the folder of datasets (default: TTLKIT_DATA)")
+    parser.add_argument(
+        "--limit", type=int, default=60, metavar="N", help="images of each dataset (default: 60)"
+    )
+    parser.add_argument(
         "--rounds", type=int, default=3, metavar="N", help="take the median of N (default: 3)"
     )
     parser.add_argument("--out", type=Path, metavar="DIR", help="also save each table here as SUITE.csv")
@@ -52,14 +60,23 @@ def run(args: Namespace) -> int:
     suites = args.suites or (["methods"] if args.method else ["ttl", "ttr"])
     if unknown := set(suites) - set(SUITES):
         raise InputError(f"Unknown suite '{min(unknown)}'; choose from {', '.join(SUITES)}.")
-    if args.rounds < 1:
-        raise InputError("--rounds must be at least 1.")
+    if min(args.rounds, args.limit) < 1:
+        raise InputError("--rounds and --limit must be at least 1.")
+    if ("ttl-fast" in suites) != bool(args.dataset):
+        raise InputError(
+            "The suite ttl-fast and --dataset go together, since its cost depends on the photos: "
+            "ttlkit bench ttl-fast --dataset NAME_OR_FOLDER."
+        )
     if not all(map(find_spec, ("transformers", "peft", "psutil"))):
         raise InputError(
             "The plain implementations need transformers, peft and psutil; install the bench extra."
         )
     if args.out:
         args.out.mkdir(parents=True, exist_ok=True)
+
+    from ttlkit import data
+
+    args.dataset = [data.load(name, args.data) for name in args.dataset]  # any error comes before the model
 
     from ttlkit.backbone import Backbone
     from ttlkit.bench.inputs import write_photos, write_random_weights
@@ -83,13 +100,15 @@ def run(args: Namespace) -> int:
 
 
 def _measure(suite: str, args: Namespace, backbone: "Backbone", photos: list[Path]) -> "pd.DataFrame":
-    from ttlkit.bench import methods, tpt, ttl, ttr
+    from ttlkit.bench import methods, tpt, ttl, ttl_fast, ttr
     from ttlkit.bench.inputs import class_names
     from ttlkit.methods.specs import parse_methods
 
     if suite == "methods":
         chosen = parse_methods(args.method) if args.method else methods.all_methods()
         return methods.compare(backbone, photos, chosen, args.rounds)
+    if suite == "ttl-fast":
+        return ttl_fast.compare(backbone, args.dataset, args.limit, args.rounds)
     if suite == "segmenters":
         return ttr.stages(args.backbone, backbone, photos)
     if type(backbone.model).__name__ != "CLIP" or not backbone.vision.reads_cls or not backbone.has_clip_text:

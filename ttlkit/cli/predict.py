@@ -24,9 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--method", default="ttl", help="NAME[:SETTING=VALUE] or file.py:Class (default: ttl)"
     )
     parser.add_argument("--template", default=DEFAULT_TEMPLATE, metavar="TEXT", help='default: "%(default)s"')
-    parser.add_argument(
-        "--general", metavar="TEXT", help='the general prompt of ttr, such as "a photo of a pet."'
-    )
+    parser.add_argument("--general", metavar="TEXT", help='for ttr and ttr-plus, such as "a photo of a pet."')
     parser.add_argument("--top-k", type=int, default=1, metavar="K", help="give the K likeliest classes")
     parser.add_argument("--seed", type=int, default=0, help="of the views and adapters (default: 0)")
     parser.add_argument(
@@ -64,6 +62,6 @@ def run(args: Namespace) -> int:
     elif not failed.all():
         shown = table[~failed].drop(columns="error").map(lambda x: printable(x) if isinstance(x, str) else x)
         print(shown.to_string(index=False, float_format="%.3f"))
-    if model.method.name == "ttl":
+    if model.method.name in ("ttl", "ttl-fast"):
         print("TTL's confidence is inflated by design; it is not the chance of being right.", file=sys.stderr)
     return name_failures(zip(table.image[failed], table.error[failed]))

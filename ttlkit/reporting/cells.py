@@ -34,6 +34,8 @@ _NAMES = {
     "tpt-augmix": "TPT with AugMix",
     "tpt:weighted=true": "Weighted TPT",
     "ttl:weighted=false": "Unweighted TTL",
+    "ttl-fast": "TTL-fast",
+    "ttr-plus": "TTR-plus",
     "view-mean": "View mean",
     "view-mean:weighted=true": "Weighted view mean",
     "text-lora": "Text LoRA",

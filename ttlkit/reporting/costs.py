@@ -36,9 +36,17 @@ def timings(suite: str) -> pd.DataFrame:
     return pd.read_csv(path, index_col=0, encoding="utf-8") if path.exists() else pd.DataFrame()
 
 
+def fast_timings() -> pd.DataFrame:
+    """`ttl-fast` beside `ttl` on each of TTL's own datasets that was timed."""
+    table = timings("ttl-fast").reindex(columns=["images", "views", "seconds", "ttl seconds"])
+    return table.drop("imagenet-small", errors="ignore")
+
+
 def seconds(method: str) -> float:
     """For one image, from file to scores; NaN if it was not timed."""
     timed = ":".join(part for part in method.split(":") if not part.startswith(_FREE_SETTINGS))
+    if timed == "ttl-fast":  # generated photos say nothing of its cost; this mean is over TTL's samples
+        return float(fast_timings().seconds.mean())
     tables = (timings(suite) for suite in ("methods", "segmenters"))  # the detectors are in the second
     return next((float(table.seconds[timed]) for table in tables if timed in table.index), nan)
 
