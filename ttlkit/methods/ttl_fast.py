@@ -45,7 +45,7 @@ class TTLFast(Method):
         return Scores(logits, [{"views": n} for n in views])
 
     def settled(self, view_logits: Tensor) -> Tensor:
-        """Whether the views still to come are unlikely to overturn the leader. [images, views, classes] in."""
+        """For [images, views, classes], whether further views are unlikely to change the leader."""
         n = view_logits.shape[1]
         votes = confidence_weights(entropy(view_logits))[..., None] * view_logits.softmax(-1)
         best_two = votes.sum(1, keepdim=True).topk(2).indices.expand(-1, n, -1)
