@@ -1,3 +1,7 @@
+import sys
+from importlib.metadata import packages_distributions
+from pathlib import Path
+
 import pandas as pd
 import pytest
 import torch
@@ -88,3 +92,10 @@ def test_ttl_fast_is_timed_on_a_datasets_photos(
     (row,) = pd.read_csv(tmp_path / "ttl-fast.csv").to_dict("records")
     assert (row["images"], row["seconds"], row["ttl seconds"], row["x ttl"]) == (5, 2.4, 6, 2.5)
     assert main(["bench", "ttl-fast"]) != 0 and "--dataset" in capsys.readouterr().err
+
+
+def test_no_script_hides_an_installed_package():
+    # A script's folder comes first on the path: a benchmarks/cuda.py would stop torch from importing.
+    root = Path(__file__).parent.parent
+    scripts = {path.stem for folder in ("benchmarks", "scripts") for path in (root / folder).glob("*.py")}
+    assert scripts and scripts.isdisjoint({*packages_distributions(), *sys.stdlib_module_names})

@@ -1,4 +1,4 @@
-"""The book's figures for an NVIDIA GPU: python benchmarks/cuda.py [PART ...] [--out DIR]
+"""The book's figures for an NVIDIA GPU: python benchmarks/gpu.py [PART ...] [--out DIR]
 
 It times ttlkit, measures its memory, and compares it with the CPU and across precisions. The weights are
 seeded random ones and the photos are generated, so it downloads nothing. It needs the `bench` extra.
