@@ -32,7 +32,8 @@ def main() -> None:
         model = ttlkit.ZeroShot(list(OBJECTS.values()), backbone=backbone, device="cpu", precision="fp32")
         for number, (image, photo) in enumerate(photos("published").items()):
             batch = Batch([model.sample(photo)])  # each photo is a stream of its own
-            for method in ["ttr", *(VARIANTS if number == 0 and "B-16" in backbone else [])]:
+            more = ["ttr-plus", *(VARIANTS if number == 0 else [])] if "B-16" in backbone else []
+            for method in ["ttr", *more]:
                 prompt = "general=a photo of a {}." if method.startswith("ttr") else "target={}"
                 prompt = prompt.format(OBJECTS[image])
                 (details,) = parse_method(f"{method}:{prompt}").scores(batch, model.task).details

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ttlkit.calibration import Looks
+from ttlkit.data import describe
 from ttlkit.evaluation import statistics
 from ttlkit.methods.specs import parse_method
 from ttlkit.methods.ttr_plus import TTRPlus
@@ -90,3 +91,8 @@ def replay(rows: pd.DataFrame, stream: Stream, method: str = "ttr-plus") -> Repl
     parts = [(groups == group) & (seen > 0) for group in stream.shares]
     ours = [right[part] / seen[part] for part in parts]
     return Replayed(ours, [clip[part] for part in parts], list(stream.shares.values()))
+
+
+def waterbirds(split: str = "test") -> Stream:
+    """A stream with the group proportions of one of Waterbirds' splits."""
+    return Stream(describe("waterbirds").group_sizes[split])
