@@ -173,3 +173,8 @@ def test_each_launched_process_takes_its_own_gpu(monkeypatch, name, expected):
     monkeypatch.setattr(torch, "zeros", no_gpu)
     with pytest.raises(InputError, match=f"asked for {expected}"):
         Backbone(device=name)
+
+
+def test_a_backbone_for_oblong_images_is_refused():
+    with pytest.raises(InputError, match="square"):
+        Backbone(tiny_clip(image_size=(32, 48)), "cpu")

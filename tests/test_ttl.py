@@ -1,4 +1,5 @@
 import copy
+import dataclasses
 import math
 import random
 
@@ -181,3 +182,20 @@ def test_the_callers_torch_mode_does_not_matter(context):
 def test_a_bad_setting_is_named(backbone, settings):
     with pytest.raises(InputError, match=settings.partition("=")[0]):
         ttlkit.Classifier(CLASSES, f"ttl:{settings}", backbone=backbone)
+
+
+@pytest.mark.parametrize("method", ["ttl:lr=1e300", "ttl:alpha=1e300", "tpt:lr=1e300"])
+def test_a_setting_too_large_for_fp32_is_named(method):
+    with pytest.raises(InputError, match="1e300 is not valid"):
+        parse_method(method)
+
+
+def test_the_first_gradients_never_read_b(task, make_batch):
+    # A CUDA graph of this pass outlives the B that it was recorded with.
+    lora = TTL().initial(task)
+    hidden = make_batch(0)[0].hidden(lora.blocks[0], 2)
+    with_b, without = (
+        view_gradients(task.backbone.vision, each, hidden, lambda x: x[:, 0], fresh=True)
+        for each in (lora, dataclasses.replace(lora, b=None))
+    )
+    assert torch.equal(with_b[1], without[1])

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from conftest import make_photo
+from conftest import make_photo, tiny_clip
 from hypothesis import given
 from hypothesis import strategies as st
 from skimage.filters import threshold_otsu
@@ -128,3 +128,9 @@ def test_predict_takes_one_photo_and_names_what_is_missing(backbone):
     for setting in "leak=2", "leak=nan", "reach=-1", "reach=inf", "evidence=none":
         with pytest.raises(ttlkit.InputError, match=setting.partition("=")[0]):
             ttlkit.Classifier(["cat", "dog"], f"ttr-plus:{setting}", general=GENERAL, backbone=backbone)
+
+
+def test_a_backbone_whose_patches_are_not_in_the_joint_space_is_refused():
+    pooled = ttlkit.Backbone(tiny_clip(attentional_pool=True, attn_pooler_heads=2), "cpu", "fp32")
+    with pytest.raises(ttlkit.InputError, match="pools by attention"):
+        ttlkit.Classifier(["cat", "dog"], "ttr-plus", general=GENERAL, backbone=pooled)

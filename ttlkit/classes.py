@@ -25,6 +25,11 @@ class Classes:
     template: str
     prompts: tuple[str, ...]
 
+    def with_template(self, template: str) -> "Classes":
+        _check_template(template)
+        prompts = tuple(fill(template, phrase) for phrase in self.phrases)
+        return Classes(self.names, self.phrases, template, prompts)
+
 
 def fill(template: str, phrase: str) -> str:
     """Put the phrase in place of each `{}` or `{class}`. Other braces are ordinary text."""
@@ -33,10 +38,7 @@ def fill(template: str, phrase: str) -> str:
 
 def user_classes(classes: Sequence[str] | Mapping[str, str], template: str = DEFAULT_TEMPLATE) -> Classes:
     """Check a list of names, or a mapping from name to description, and make the prompts."""
-    if not isinstance(template, str) or not _PLACEHOLDER.search(template):
-        raise InputError(
-            f"The template {template!r} has no place for the class; mark it as in {DEFAULT_TEMPLATE!r}"
-        )
+    _check_template(template)
     pairs = _clean_pairs(classes)
     if len(pairs) < 2:
         found = f"only {pairs[0][0]!r}" if pairs else "none"
@@ -57,6 +59,13 @@ def user_classes(classes: Sequence[str] | Mapping[str, str], template: str = DEF
             f"{prompts[repeat[0]]!r}; remove one, or describe them differently."
         )
     return Classes(names, phrases, template, prompts)
+
+
+def _check_template(template: str) -> None:
+    if not isinstance(template, str) or not _PLACEHOLDER.search(template):
+        raise InputError(
+            f"The template {template!r} has no place for the class; mark it as in {DEFAULT_TEMPLATE!r}"
+        )
 
 
 def _clean_pairs(classes: Sequence[str] | Mapping[str, str]) -> list[tuple[str, str]]:

@@ -75,9 +75,10 @@ def view_gradients(
     size = slope.abs().amax(-1, keepdim=True).clamp_min(1e-30) / _GRADIENT_SIZE
     slopes = torch.autograd.grad(embeddings, outputs, slope / size)
 
-    a, b = (matrix.flatten(0, 1).to(hidden.dtype) for matrix in (lora.a, lora.b))
+    a = lora.a.flatten(0, 1).to(hidden.dtype)
     gradients = [[(h @ a[i].T).mT @ slopes[i] for i, h in enumerate(inputs)]]
-    if trained:
+    if trained:  # a fresh B is never read: a CUDA graph would keep its address after it is freed
+        b = lora.b.flatten(0, 1).to(hidden.dtype)
         gradients.append([(slopes[i] @ b[i].T).mT @ h for i, h in enumerate(inputs)])
     unscale = lora.scale * size.view(-1, 1, 1, 1, 1)
     return embeddings.detach(), *(torch.stack(g, 1).unflatten(1, (-1, 3)) * unscale for g in gradients)

@@ -144,6 +144,8 @@ class Backbone:
 
         config = getattr(self.model.visual, "preprocess_cfg", {})
         size = self.model.visual.image_size
+        if not isinstance(size, int) and size[0] != size[1]:
+            raise InputError(f"'{self.name}' takes images of {size}; choose a backbone for square ones.")
         self.framing = Framing(
             size if isinstance(size, int) else size[0],
             squash=config.get("resize_mode") == "squash",

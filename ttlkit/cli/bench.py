@@ -20,7 +20,7 @@ SUITES = {
     "ttr": "TTR against the plain implementation, zero-shot CLIP and ttr-plus",
     "tpt": "TPT against the plain implementation",
     "segmenters": "TTR's stages and peak memory, for each segmenter",
-    "methods": "each method on its own",
+    "methods": "each method on its own, on generated photos, which say little about ttl-fast",
 }
 
 
@@ -47,7 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--limit", type=int, default=60, metavar="N", help="images of each dataset (default: 60)"
     )
     parser.add_argument(
-        "--rounds", type=int, default=3, metavar="N", help="take the median of N (default: 3)"
+        "--rounds", type=int, default=3, metavar="N", help="turns that each contender takes (default: 3)"
     )
     parser.add_argument("--out", type=Path, metavar="DIR", help="also save each table here as SUITE.csv")
     parser.add_argument(

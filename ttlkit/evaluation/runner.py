@@ -1,9 +1,8 @@
 """`evaluate`: methods on a benchmark, computing only the records that are missing."""
 
-import dataclasses
 import os
-import sys
 from collections.abc import Sequence
+from functools import partial
 from numbers import Integral
 from typing import Literal
 
@@ -12,23 +11,18 @@ import pandas as pd
 from ttlkit import data as datasets
 from ttlkit.backbone import Backbone
 from ttlkit.backbone.shared import BackboneSpec, get_backbone
-from ttlkit.classes import fill
 from ttlkit.data import Benchmark
 from ttlkit.data.loading import Location
 from ttlkit.errors import InputError
-from ttlkit.evaluation.access import classes_of, grant
-from ttlkit.evaluation.items import Contents, Item
-from ttlkit.evaluation.jobs import Job, Setup, current_rows, keep_share, make_jobs, plan, revised_rows
-from ttlkit.evaluation.loop import Loop
+from ttlkit.evaluation.access import classes_of
+from ttlkit.evaluation.jobs import Job, Setup, make_jobs
+from ttlkit.evaluation.one_dataset import Run
 from ttlkit.evaluation.published import published
 from ttlkit.evaluation.records import tidy
-from ttlkit.evaluation.store import Store
 from ttlkit.locations import cache_folder, user_path
 from ttlkit.methods.specs import Spec, parse_methods
 from ttlkit.naming import DEFAULT_BACKBONE, backbone_name
-from ttlkit.task import Task, check_seed
-
-QUICK_IMAGES = 24
+from ttlkit.task import check_seed
 
 
 def evaluate(
@@ -88,10 +82,7 @@ def evaluate(
     def jobs_for(benchmark: Benchmark, total: int) -> tuple[Setup, list[Job]]:
         classes = classes_of(benchmark)
         if template is not None:
-            prompts = tuple(fill(template, phrase) for phrase in classes.phrases)
-            if len(set(prompts)) == 1:
-                raise InputError(f"The template {template!r} has no {{}}; put one where the class goes.")
-            classes = dataclasses.replace(classes, template=template, prompts=prompts)
+            classes = classes.with_template(template)
         setup = Setup(
             benchmark.name, classes, weights, seed, split, order, benchmark.source, total,
             benchmark.group_sizes, benchmark.settings,
@@ -104,44 +95,12 @@ def evaluate(
 
     loaded = [(name, datasets.load(name, root, split, order)) for name in names]  # any error comes first
     folder = None if scale == "quick" else cache_folder() / "records" if out is None else user_path(out)
-    rank, processes = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+    kept = None if cache is None else user_path(cache)
     results = []
     for name, found in loaded:
         setup, jobs = jobs_for(found.benchmark, found.total)
-        examples = found.examples
-        if scale == "quick":
-            book = published([job.key for job in jobs])
-            ids = set(book.image)
-            examples = (tuple(e for e in examples if e.id in ids) or examples)[:QUICK_IMAGES]
-        present = [Item(e.id, e.path, e.label, e.group, e.attribute) for e in examples]
-        items = present[:limit]
-        with Store(folder) as store:
-            contents, stored = Contents(folder), store.read()
-            if setup.source and (revised := revised_rows(jobs[0], present, stored, contents)):
-                store.add(revised)
-                stored = store.read()
-            for job in jobs:
-                if scale == "full":  # a quick check may cover just the start of a stream
-                    job.method.check_count(len(items))
-                grant(job, found, name, root, contents)
-            plan(jobs, items, stored, contents)
-            missing = sum(len(job.todo) for job in jobs)
-            if progress and rank == 0:
-                counts = f"{sum(job.reused for job in jobs):,} rows reused, {missing:,} to compute"
-                print(f"{setup.dataset}, {len(items):,} of {found.total:,} images: {counts}", file=sys.stderr)
-            if processes > 1:
-                keep_share(jobs, len(items), rank, processes)
-            if any(job.todo for job in jobs):
-                task = Task(get_backbone(backbone, device, precision), setup.classes, seed)
-                loop = Loop(jobs, items, task, store, contents, None if cache is None else user_path(cache))
-                loop.run(progress and rank == 0)
-            if missing:
-                stored = store.read()
-            if processes > 1:  # other processes' shares may still be stale
-                plan(jobs, items, stored, contents, retry=False)
-        results.append(current_rows(jobs, items, stored))
-        if scale == "quick":
-            pairs = results[-1].merge(book, on=["key", "image"])
-            same = (pairs.prediction_x == pairs.prediction_y).sum()
-            print(f"{setup.dataset}: {same} of the {len(pairs)} predictions also in the book agree with it")
+        run = Run(
+            name, found, root, setup, jobs, partial(get_backbone, backbone, device, precision), progress
+        )
+        results.append(run.quick(limit, kept) if folder is None else run.full(limit, folder, kept))
     return results[0] if len(results) == 1 else tidy(pd.concat(results))

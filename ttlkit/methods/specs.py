@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib
+import math
 import pkgutil
 import re
 import types
@@ -149,6 +150,8 @@ def _convert(value: Any, hint: Any) -> Any:
         return tuple(_convert(x, arguments[0]) for x in (value if listed else str(value).split("+")))
     if hint is bool:
         return {"true": True, "false": False, "1": True, "0": False}[str(value).lower()]
+    if hint is float and 1e30 < abs(float(value)) < math.inf:  # torch would overflow in converting it
+        raise ValueError(value)
     return hint(str(value)) if hint in (int, float, str, Path) else value
 
 

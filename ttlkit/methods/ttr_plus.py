@@ -52,6 +52,12 @@ class TTRPlus(Streaming):
 
     def check(self, task: Task) -> None:
         require_general(self, self.general)
+        module = task.backbone.vision.module
+        self.require(
+            getattr(getattr(module, "trunk", module), "attn_pool", None) is None,
+            f"'{task.backbone.name}' pools by attention, as SigLIP does, so its patches cannot be compared "
+            "with prompts; choose a backbone such as ViT-B-16/openai",
+        )
         self._general(task)
 
     def advance(self, batch: Batch, task: Task, state: dict[str, Any]) -> Scores:
