@@ -22,6 +22,10 @@ parts:
       - file: notebooks/ttr-backgrounds
       - file: notebooks/ttr-settings
       - file: notebooks/ttr-baselines
+  - caption: Beyond the papers
+    chapters:
+      - file: notebooks/ttl-fast
+      - file: notebooks/ttr-plus
   - caption: Both papers
     chapters:
       - file: notebooks/swapped
