@@ -35,7 +35,13 @@ def parameter_share(_: Evidence) -> tuple[str, str]:
 
 
 def one_step(_: Evidence) -> tuple[str, str]:
-    return _timed("One step", "")
+    text, found = _timed("One step", "")
+    gpu = costs.timings("cuda-methods").reindex(index=["ttl", "tpt"], columns=["seconds"])
+    ttl, tpt = 1000 * gpu.seconds
+    if found == NOT_RUN or isnan(ttl - tpt):
+        return text, found
+    text += f" On a GPU, with random weights: TTL {ttl:.0f} ms, TPT {tpt:.0f} ms."
+    return text, f"{found} on a CPU, {'faster' if ttl < tpt else 'slower'} on a GPU"
 
 
 def three_steps(_: Evidence) -> tuple[str, str]:
