@@ -68,6 +68,15 @@ def test_a_gain_is_paired_and_weighs_datasets_equally():
     assert Evidence(records).gain("clip", "ttl").value == approx(-5)
 
 
+def test_the_spread_names_the_lowest_and_highest_dataset():
+    parts = [pair("eurosat", 0, 1, 9), pair("dtd", 2, 0, 8), pair("pets", 1, 0, 9)]
+    assert (
+        cells.spread(Evidence(pd.concat(parts)), "ttl", "It")
+        == "It runs from −10.0 on EuroSAT to +20.0 on DTD."
+    )
+    assert cells.spread(Evidence(parts[0]), "ttl", "It") == ""
+
+
 def test_worst_group_gain_uses_only_shared_images():
     columns = {"dataset": "waterbirds", "group_sizes": SIZES}
     groups = list("aaaabbbb")

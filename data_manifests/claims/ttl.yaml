@@ -19,7 +19,9 @@ claims:
   - {text: "CoCoOp, trained on ImageNet, beats {} there", source: Table 1, page: ttl-accuracy, method: cocoop,
      baselines: [ttl], datasets: [imagenet]}
   - {text: "TTL beats {} across datasets", source: Table 2, page: ttl-accuracy, method: ttl,
-     baselines: [clip, tpt, calip, ensemble, coop, cocoop, promptalign], datasets: *cross, stand_in: *untrained}
+     baselines: [clip, tpt, calip, ensemble, promptalign], datasets: *cross, stand_in: *untrained}
+  - {text: "TTL beats {}, trained on ImageNet, across datasets", source: Table 2, page: ttl-accuracy, method: ttl,
+     baselines: [coop, cocoop], datasets: *cross}
   - {text: TTL is the best method on six of the ten datasets, source: Table 2, page: ttl-accuracy}
   - {text: "PromptAlign, trained on ImageNet, beats {}", source: Table 2, page: ttl-accuracy,
      method: promptalign-trained, baselines: [clip, tpt], datasets: *cross}
@@ -57,7 +59,7 @@ claims:
      baselines: ["ttl:rho=0.1"], datasets: *cross}
   - {text: 64 views beat 8, source: Fig. 6b, page: ttl-compute, method: ttl,
      baselines: ["ttl:views=8"], datasets: *cross}
-  - {text: The gain levels off at about 64 views, source: Fig. 6b, page: ttl-compute}
+  - {text: More than 64 views add little, source: Fig. 6b, page: ttl-compute}
   - {text: Three steps of TTL beat one, source: Fig. 6c, page: ttl-compute, method: "ttl:steps=3",
      baselines: [ttl], datasets: *cross}
   - {text: One step of TPT beats three, source: Fig. 6c, page: ttl-compute, method: tpt,
@@ -72,7 +74,7 @@ claims:
   - {text: TTL is faster than TPT as steps grow, source: Fig. 8b, page: ttl-compute, measure: three_steps}
   - {text: TTL moves test embeddings towards those of CLIP's training data, source: Fig. 1b, page: ttl-features,
      measure: alignment}
-  - {text: TTL aligns them better than PromptAlign does, source: Fig. 1b, page: ttl-features}
+  - {text: TTL aligns test embeddings better than PromptAlign does, source: Fig. 1b, page: ttl-features}
   - {text: "TTL's embeddings separate the classes better than TPT's", source: Fig. 7, page: ttl-features,
      measure: separation}
   - {text: "TTL's embeddings separate the classes better than PromptAlign's", source: Fig. 7, page: ttl-features}

@@ -45,6 +45,7 @@ _NAMES = {
     "perception-clip": "PerceptionCLIP",
     "roboshot": "RoboShot",
     "tie-star": "TIE∗",
+    "ttlsa:head=prompts": "TTLSA, prompts",
     "true-box": "CUB's box",
     "detr-sam": "DETR + SAM",
     "gdino-sam": "GDINO + SAM",
@@ -113,6 +114,13 @@ def say(gain: Gain, ours: str = "", theirs: str = "") -> str:
     relation = {"ahead": "is **ahead of**", "behind": "is **behind**"}.get(gain.seen)
     relation = relation or "**cannot be told apart from**"
     return f"{ours} {relation} {theirs}: {points(gain)} points on {gain.n:,} images."
+
+
+def spread(evidence: Evidence, method: str, subject: str) -> str:
+    """The lowest and highest gain over CLIP among TTL's datasets; empty with fewer than two."""
+    gains = filter(None, (evidence.gain(method, datasets=dataset) for dataset in TTL_DATASETS))
+    ends = [f"{signed(g.value)} on {title(*g.datasets)}" for g in sorted(gains, key=lambda g: g.value)]
+    return f"{subject} runs from {ends[0]} to {ends[-1]}." if len(ends) > 1 else ""
 
 
 def standings(gains: Mapping[str, Gain], baseline: str) -> str:

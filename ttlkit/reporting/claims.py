@@ -144,7 +144,8 @@ def _latency() -> tuple[str, str]:
     if added.empty:
         return "", NOT_RUN
     found = f"on a stand-in: {added['Join queue'] / added.sum():.0%}"
-    return f"{1000 * added['Join queue']:.0f} of {1000 * added.sum():.0f} ms, with ViT-B/16 on a CPU.", found
+    join, total = 1000 * added["Join queue"], 1000 * added.sum()
+    return f"Joining takes {join:.0f} of {total:.0f} ms, with ViT-B/16 on a CPU.", found
 
 
 _MEASURES = {

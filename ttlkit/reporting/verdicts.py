@@ -31,7 +31,7 @@ weight, and take the 95% interval of the gain.
 | **not run** | does not exist: no image has a record of both methods |
 
 Where we have only some of a table's datasets, the paper's gain is taken from its cells for those same
-datasets. If it prints no such cells, or they show no gain, our datasets count as a stand-in.
+datasets. If our copy lacks such a cell, or the cells show no gain, our datasets count as a stand-in.
 No interval is corrected for the number of comparisons."""
 
 
