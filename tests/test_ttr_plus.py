@@ -107,7 +107,7 @@ def test_a_replay_gives_the_runs_own_answers(backbone, benchmark_folder, tmp_pat
     for method, run in zip(methods, runs):
         assert replay.predictions(looks, method).tolist() == run.prediction.tolist()
     clip = ttlkit.evaluate("clip", benchmark_folder, limit=9, **options)
-    confidence = [torch.tensor(each.whole).softmax(0).max() for each in looks]
+    confidence = [torch.tensor(Looks(*each).whole).softmax(0).max() for each in looks]
     np.testing.assert_allclose(confidence, clip.confidence, atol=2e-3)
 
 
@@ -134,3 +134,9 @@ def test_a_backbone_whose_patches_are_not_in_the_joint_space_is_refused():
     pooled = ttlkit.Backbone(tiny_clip(attentional_pool=True, attn_pooler_heads=2), "cpu", "fp32")
     with pytest.raises(ttlkit.InputError, match="pools by attention"):
         ttlkit.Classifier(["cat", "dog"], "ttr-plus", general=GENERAL, backbone=pooled)
+
+
+def test_streams_side_by_side_are_answered_as_each_alone():
+    looks = np.random.default_rng(0).normal(0, 3, (30, 4, 5, 2))
+    alone = [replay.predictions(looks[:, :, stream]) for stream in range(5)]
+    assert replay.predictions(looks).T.tolist() == np.array(alone).tolist()

@@ -13,7 +13,7 @@ _DECILE = 1.28  # a normal distribution's ninth decile, in standard deviations
 
 
 class Looks(NamedTuple):
-    """Class logits of one image, seen in four ways."""
+    """Class logits of one image, seen in four ways. Leading axes are for streams that run side by side."""
 
     core: np.ndarray  # the object's patch features
     background: np.ndarray  # the other patches'
@@ -30,7 +30,8 @@ def calibrate(
     background is taken to pull a logit: backgrounds that span less than that may all be of one kind,
     and then only the part of their mean that no such pull could explain counts as bias.
     """
-    evidence, core, background = (x - x.mean() for x in np.array([evidence, *looks[:2]], dtype=float))
+    three = np.array([evidence, looks.core, looks.background], dtype=float)
+    evidence, core, background = three - three.mean(-1, keepdims=True)
     state["images"] = state.get("images", 0) + 1
     sums = state.get("sums", 0) + np.stack([core - evidence, background, background**2])
     state["sums"] = sums.tolist()

@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--method", default="ttl", help="NAME[:SETTING=VALUE] or file.py:Class (default: ttl)"
     )
-    parser.add_argument("--template", default=DEFAULT_TEMPLATE, metavar="TEXT", help='default: "%(default)s"')
+    parser.add_argument("--template", default=DEFAULT_TEMPLATE, metavar="TEXT", help="default: %(default)s")
     parser.add_argument("--general", metavar="TEXT", help='for ttr and ttr-plus, such as "a photo of a pet."')
     parser.add_argument("--top-k", type=int, default=1, metavar="K", help="give the K likeliest classes")
     parser.add_argument("--seed", type=int, default=0, help="of the views and adapters (default: 0)")

@@ -5,7 +5,9 @@ from pathlib import Path
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR", help="the folder that `ttlkit run --out` wrote")
+    parser.add_argument(
+        "folder", type=Path, metavar="DIR", help="the folder of records that `ttlkit run` wrote"
+    )
     parser.add_argument("--out", type=Path, metavar="F", help="also save the report, as .csv, .md or .tex")
     parser.add_argument(
         "--baseline", default="clip", metavar="M", help="the method to compare with (default: %(default)s)"

@@ -14,8 +14,9 @@ def published(keys: Sequence[str] | None = None, limit: int | None = None) -> pd
     """All the records behind the book, or those with the given keys among the first `limit` images."""
     rows = _all()
     if keys is not None:
+        rows = rows[rows.key.isin(keys)]
         rank = pd.Index(list(dict.fromkeys(keys))).get_indexer(rows.key.astype(str))
-        rows = rows.assign(rank=rank)[rank >= 0].sort_values(["rank", "position"]).drop(columns="rank")
+        rows = rows.assign(rank=rank).sort_values(["rank", "position"]).drop(columns="rank")
     return tidy(rows if limit is None else rows[rows.position < limit])
 
 

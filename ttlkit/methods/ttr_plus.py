@@ -97,7 +97,7 @@ class TTRPlus(Streaming):
         if self.calibrated:
             evidence = calibrate(evidence, looks, state, self.leak, self.reach)
         # Patches and cut-outs tell many classes apart far worse than the whole image does.
-        share = min(1, 2 / len(evidence))
+        share = min(1, 2 / evidence.shape[-1])
         return share * evidence + (1 - share) * looks.whole
 
     def _general(self, task: Task) -> Tensor:

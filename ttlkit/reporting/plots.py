@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from ttlkit.data import describe
 from ttlkit.reporting.cells import name, title
@@ -71,6 +72,8 @@ def plot_against(gains: Mapping[str, Gain], costs: Mapping[str, float], cost: st
             right.errorbar(gain.value, row, xerr=_errors(gain), fmt="o", color=colour(gain.method))
         left.set_yticks(range(len(known)), known)
         left.set(xlabel=cost, xscale="log", ylim=(max(len(known), 1) - 0.5, -0.5))
+        left.xaxis.set_major_locator(LogLocator(numticks=9))
+        left.xaxis.set_major_formatter("{x:g}")
         left.tick_params(axis="x", which="minor", labelbottom=False)
         if known:  # whole decades, so that at least two ticks have a label
             left.set_xlim(10 ** floor(log10(costs[known[0]])), 10 ** (floor(log10(costs[known[-1]])) + 1))

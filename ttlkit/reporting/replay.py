@@ -11,6 +11,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ttlkit.calibration import Looks
 from ttlkit.data import describe
@@ -54,16 +55,17 @@ class Replayed:
         return statistics.difference([a - b for a, b in zip(self.ours, self.clip)], self.weights)
 
 
-def looks_of(rows: pd.DataFrame) -> list[Looks]:
+def looks_of(rows: pd.DataFrame) -> np.ndarray:
+    """[images, looks, classes]."""
     packed = (base64.b64decode(json.loads(details)["looks"]) for details in rows.details)
-    return [Looks(*np.frombuffer(each, "<f2").astype(float).reshape(4, -1)) for each in packed]
+    return np.array([np.frombuffer(each, "<f2").reshape(4, -1) for each in packed], dtype=float)
 
 
-def predictions(looks: list[Looks], method: str = "ttr-plus") -> np.ndarray:
-    """The answers to one stream, in its order."""
+def predictions(looks: ArrayLike, method: str = "ttr-plus") -> np.ndarray:
+    """The answers to a stream [images, looks, classes], or to several [images, looks, streams, classes]."""
     parsed, state = parse_method(method), dict[str, object]()
     assert isinstance(parsed, TTRPlus)
-    return np.array([parsed.decide(each, state).argmax() for each in looks], dtype=int)
+    return np.array([parsed.decide(Looks(*each), state).argmax(-1) for each in np.asarray(looks)], dtype=int)
 
 
 def draw(groups: np.ndarray, labels: np.ndarray, stream: Stream, number: int) -> np.ndarray:
@@ -82,12 +84,12 @@ def replay(rows: pd.DataFrame, stream: Stream, method: str = "ttr-plus") -> Repl
     rows = rows[rows.prediction >= 0]
     looks, labels = looks_of(rows), rows.label.to_numpy()
     groups = rows.group.to_numpy() if (rows.group != "").any() else labels
-    right, seen = np.zeros((2, len(rows)))
-    for number in range(DRAWS):
-        order = draw(groups, labels, stream, number)
-        right[order] += predictions([looks[row] for row in order], method) == labels[order]
-        seen[order] += 1
-    clip = (np.array([each.whole.argmax() for each in looks]) == labels).astype(float)
+    orders = np.stack([draw(groups, labels, stream, number) for number in range(DRAWS)], 1)
+    right, seen, clip = np.zeros((3, len(rows)))
+    if len(orders):
+        np.add.at(right, orders, predictions(looks[orders].swapaxes(1, 2), method) == labels[orders])
+        np.add.at(seen, orders, 1)
+        clip += looks[:, Looks._fields.index("whole")].argmax(-1) == labels
     parts = [(groups == group) & (seen > 0) for group in stream.shares]
     ours = [right[part] / seen[part] for part in parts]
     return Replayed(ours, [clip[part] for part in parts], list(stream.shares.values()))
