@@ -15,7 +15,6 @@ def side_by_side(records: pd.DataFrame, method: str = "ttl-fast") -> pd.DataFram
     columns = {
         "label": fast.label,
         "clip": clip.prediction,
-        "confidence": clip.confidence,
         "ttl": ttl.prediction,
         "fast": fast.prediction,
         "views": pd.Series([json.loads(details)["views"] for details in fast.details], fast.index, int),
