@@ -7,7 +7,7 @@ those. With it this takes about a minute; an image that it lacks has its 64 view
 import argparse
 
 import ttlkit
-from ttlkit.reporting import cells, features
+from bookkit import cells, features
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -8,9 +8,9 @@ import json
 import pandas as pd
 
 import ttlkit
+from bookkit import examples
+from ttlkit.evaluation.specs import parse_method
 from ttlkit.methods.base import Scores
-from ttlkit.methods.specs import parse_method
-from ttlkit.reporting import examples
 from ttlkit.sample import Batch
 
 BOTH = ["clip", "ttl", "view-mean", "view-mean:weighted=true", "zero", "mta"]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 import ttlkit
-from ttlkit.methods.specs import parse_method
+from ttlkit.evaluation.specs import parse_method
 from ttlkit.reporting.pictures import photos
 from ttlkit.sample import Batch
 from ttlkit.segmentation.segmenters import SEGMENTERS

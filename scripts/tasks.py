@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 BUILD = ROOT / "_build"
 # What pages are made of or may quote. The book is built from a copy, which gets the fresh outputs.
-BOOK_SOURCES = "_config.yml _toc.yml *.md LICENSE book notebooks ttlkit benchmarks data_manifests"
+BOOK_SOURCES = "_config.yml _toc.yml *.md LICENSE book notebooks ttlkit data_manifests"
 
 
 def run(*arguments: str | Path) -> bool:

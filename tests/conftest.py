@@ -55,7 +55,7 @@ def backbone():
 
 @pytest.fixture
 def task(backbone):
-    from ttlkit.classes import user_classes
+    from ttlkit.inputs.classes import user_classes
     from ttlkit.task import Task
 
     return Task(backbone, user_classes(["cat", "dog", "sea lion", "bird"]))

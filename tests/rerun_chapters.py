@@ -19,10 +19,10 @@ from open_clip import SimpleTokenizer
 
 import ttlkit
 from ttlkit.baselines.tent import Tent
-from ttlkit.digests import file_digest
 from ttlkit.evaluation.runner import evaluate
-from ttlkit.locations import bundled
 from ttlkit.segmentation.segmenters import SEGMENTERS
+from ttlkit.support.digests import file_digest
+from ttlkit.support.locations import bundled
 
 SCALE = re.compile(r'(?m)^SCALE = "published"')
 # So few that Waterbirds lacks a group at one scale, and has all four at the other.
@@ -57,7 +57,7 @@ def small_world(tiny, real_data, monkeypatch, tmp_path):
     )
     monkeypatch.setattr(ttlkit, "evaluate", few_images, raising=False)
     monkeypatch.setattr("ttlkit.backbone.model.load_model", lambda name: tiny)
-    monkeypatch.setattr("ttlkit.methods.located._model", lambda kind, name, task: locator)
+    monkeypatch.setattr("ttlkit.baselines.detectors._model", lambda kind, name, task: locator)
     monkeypatch.setattr("ttlkit.cli.main", lambda arguments: 0)  # no downloads
     monkeypatch.setattr(Tent, "check_count", lambda self, images: None)
     for name in ("umap", "umap-kmeans", "tsne", "tsne-kmeans"):  # slow, whatever the model

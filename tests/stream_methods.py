@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 
 import ttlkit
-from ttlkit.evaluation import store
+from ttlkit.records import store
 
 
 @dataclass(frozen=True)

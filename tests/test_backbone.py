@@ -12,9 +12,9 @@ import ttlkit
 from ttlkit.backbone import Backbone
 from ttlkit.backbone.devices import choose_precision
 from ttlkit.backbone.linear import Linear
-from ttlkit.errors import InputError
-from ttlkit.naming import backbone_name
 from ttlkit.sample import Batch, Sample
+from ttlkit.support.backbone_names import backbone_name
+from ttlkit.support.errors import InputError
 
 PROMPTS = ["a cat", "a very long description of a dog, with commas!", "x"]
 

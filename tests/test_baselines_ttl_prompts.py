@@ -26,11 +26,11 @@ from ttlkit.baselines.tpt_augmix import AugMixTPT, Mixed
 from ttlkit.baselines.visual_prompt import VisualPrompt
 from ttlkit.bench.plain_tpt import PlainTPT
 from ttlkit.bench.tpt import compare
-from ttlkit.classes import user_classes
-from ttlkit.classifier import Classifier
-from ttlkit.errors import InputError
+from ttlkit.classifier.models import Classifier
+from ttlkit.inputs.classes import user_classes
 from ttlkit.methods.clip import CLIP
 from ttlkit.sample import Batch, Sample
+from ttlkit.support.errors import InputError
 from ttlkit.task import Task, Training
 
 MANY = [f"thing {i}" for i in range(260)]  # two chunks of rows

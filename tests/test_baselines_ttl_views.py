@@ -13,10 +13,10 @@ from ttlkit.baselines.mta import MTA
 from ttlkit.baselines.tpt_augmix import Mixed, augmix
 from ttlkit.baselines.view_mean import ViewMean
 from ttlkit.baselines.zero import Zero, vote
-from ttlkit.errors import InputError
+from ttlkit.evaluation.specs import parse_method
 from ttlkit.methods.clip import CLIP
-from ttlkit.methods.specs import parse_method
 from ttlkit.sample import Batch, Sample
+from ttlkit.support.errors import InputError
 
 
 def plain_views(task, sample, n):

@@ -24,7 +24,7 @@ from ttlkit.baselines.parts.projection import off, onto
 from ttlkit.baselines.ttlsa import estimate_prior
 from ttlkit.cli import main
 from ttlkit.evaluation.access import classes_of
-from ttlkit.methods.specs import parse_method, spec_of, with_defaults
+from ttlkit.evaluation.specs import parse_method, spec_of, with_defaults
 from ttlkit.sample import Batch, Sample
 from ttlkit.task import Task, Training
 

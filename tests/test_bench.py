@@ -12,9 +12,9 @@ from ttlkit.bench.inputs import class_names, write_random_weights
 from ttlkit.bench.methods import all_methods
 from ttlkit.bench.timing import interleave, per_photo
 from ttlkit.bench.ttl import operations
-from ttlkit.classes import user_classes
 from ttlkit.cli import main
-from ttlkit.errors import InputError
+from ttlkit.inputs.classes import user_classes
+from ttlkit.support.errors import InputError
 
 
 def test_contenders_take_turns_and_get_their_median(monkeypatch):

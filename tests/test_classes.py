@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ttlkit.class_files import MAX_FILE_BYTES
-from ttlkit.classes import MAX_CLASSES, fill, read_classes, user_classes
-from ttlkit.errors import InputError
+from ttlkit.inputs.class_files import MAX_FILE_BYTES
+from ttlkit.inputs.classes import MAX_CLASSES, fill, read_classes, user_classes
+from ttlkit.support.errors import InputError
 
 PLAIN = {"cat": "", "crème brûlée": ""}
 DESCRIBED = {"cat": "small, furry pet", "dog": ""}

@@ -24,9 +24,9 @@ from torch.testing import assert_close
 
 import ttlkit
 from ttlkit.backbone import Backbone
-from ttlkit.classes import user_classes
+from ttlkit.evaluation.specs import built_in, configure, parse_method
+from ttlkit.inputs.classes import user_classes
 from ttlkit.methods.base import Need, Scores, Streaming
-from ttlkit.methods.specs import built_in, configure, parse_method
 from ttlkit.sample import Batch, Sample
 from ttlkit.task import Task, Training
 
@@ -109,7 +109,7 @@ class World:
         empty = Path(tempfile.mkdtemp(dir=self.folder))
         with (
             mock.patch("platformdirs.user_cache_path", return_value=empty),
-            mock.patch.multiple("ttlkit.methods.located", Detector=Finder, Sam=Finder),
+            mock.patch.multiple("ttlkit.baselines.detectors", Detector=Finder, Sam=Finder),
         ):
             yield
 

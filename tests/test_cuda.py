@@ -8,7 +8,7 @@ from torch.testing import assert_close
 
 import ttlkit
 from ttlkit.backbone import Backbone
-from ttlkit.backbone.graphs import _GRAPHS, replayed
+from ttlkit.backbone.cuda_graphs import _GRAPHS, replayed
 from ttlkit.backbone.towers import finite
 from ttlkit.sample import Sample
 

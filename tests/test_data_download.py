@@ -22,7 +22,7 @@ from ttlkit.data.downloading import download
 from ttlkit.data.inventory import take_inventory
 from ttlkit.data.manifests import read_manifest
 from ttlkit.data.verifying import fingerprint, problems
-from ttlkit.errors import InputError
+from ttlkit.support.errors import InputError
 
 Image.new("L", (8, 8)).save(_buffer := io.BytesIO(), "JPEG")
 JPEG = _buffer.getvalue()

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from ttlkit.data import data_root, describe, load
-from ttlkit.errors import InputError
-from ttlkit.locations import cache_folder
+from ttlkit.support.errors import InputError
+from ttlkit.support.locations import cache_folder
 
 
 def tree(root, *files):
@@ -275,7 +275,7 @@ def test_data_folder_is_the_argument_then_the_variable_then_the_cache(tmp_path, 
 
 
 def test_the_data_layer_needs_no_torch():
-    modules = "ttlkit.data.own, ttlkit.data.downloading, ttlkit.data.verifying"
+    modules = "ttlkit.data.user_benchmarks, ttlkit.data.downloading, ttlkit.data.verifying"
     subprocess.run(
         [sys.executable, "-c", f"import sys, {modules}; assert 'torch' not in sys.modules"], check=True
     )

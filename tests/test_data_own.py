@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ttlkit.data import describe, label_table, load
-from ttlkit.errors import InputError
+from ttlkit.support.errors import InputError
 
 CLEAN = "image,label,group\na/1.jpg,cat,indoors\na/2.jpg,cat,outdoors\nb/1.jpg,café dog,indoors\n"
 EXPECTED = [("a/1.jpg", "cat", "indoors"), ("a/2.jpg", "cat", "outdoors"), ("b/1.jpg", "café dog", "indoors")]

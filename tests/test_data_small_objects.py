@@ -10,7 +10,7 @@ from PIL import Image
 
 from ttlkit.cli import main
 from ttlkit.data import describe, load, small_objects
-from ttlkit.errors import InputError
+from ttlkit.support.errors import InputError
 
 COLOURS = {"n01440764/a.png": 10, "n01440764/b.png": 20, "n01443537/c.png": 30, "n01484850/d.png": 40}
 

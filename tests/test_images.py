@@ -13,8 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageOps
 
-from ttlkit.errors import ImageError, InputError
-from ttlkit.images import MAX_ASPECT, find_photos, open_image
+from ttlkit.inputs.images import MAX_ASPECT, find_photos, open_image
+from ttlkit.support.errors import ImageError, InputError
 
 pillow_heif.register_heif_opener()
 
@@ -259,8 +259,8 @@ def test_links_are_followed_but_not_in_circles(tmp_path):
 def test_a_new_process_reads_heic_without_importing_torch(tmp_path):
     (tmp_path / "a.heic").write_bytes(encoded("HEIF"))
     code = (
-        "import sys, ttlkit.classes, ttlkit.images; "
-        "print(ttlkit.images.open_image(sys.argv[1]).size, 'torch' in sys.modules)"
+        "import sys, ttlkit.inputs.classes, ttlkit.inputs.images; "
+        "print(ttlkit.inputs.images.open_image(sys.argv[1]).size, 'torch' in sys.modules)"
     )
     output = subprocess.check_output([sys.executable, "-c", code, tmp_path / "a.heic"], text=True)
     assert output.strip() == "(64, 48) False"

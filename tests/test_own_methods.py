@@ -12,8 +12,8 @@ import torch
 
 import ttlkit
 from ttlkit import InputError, Method
-from ttlkit.methods.own import fingerprint, load_class
-from ttlkit.methods.specs import parse_method, version_of
+from ttlkit.evaluation.specs import parse_method, version_of
+from ttlkit.evaluation.user_methods import fingerprint, load_class
 from ttlkit.methods.ttl import TTL
 
 CELLS = [
@@ -180,7 +180,7 @@ def test_another_process_gives_the_same_fingerprints(file, run_cells):
     script = f"""
 import json, pathlib
 from IPython.core.interactiveshell import InteractiveShell
-from ttlkit.methods.own import fingerprint, load_class
+from ttlkit.evaluation.user_methods import fingerprint, load_class
 shell = InteractiveShell()
 for cell in ["unrelated = 1", *{CELLS!r}]:
     shell.run_cell(cell, store_history=True)

@@ -14,11 +14,11 @@ from conftest import make_photo, tiny_clip
 
 import ttlkit
 from ttlkit.backbone import Backbone
-from ttlkit.classifier import UnreadablePhoto
+from ttlkit.classifier.models import UnreadablePhoto
 from ttlkit.cli import main
-from ttlkit.errors import InputError
 from ttlkit.methods.base import Scores
 from ttlkit.methods.clip import CLIP
+from ttlkit.support.errors import InputError
 
 CLASSES = ["cat", "=dog()", "sea lion", "żuraw"]
 
@@ -40,7 +40,7 @@ def photos(tmp_path):
 
 @pytest.fixture(autouse=True)
 def save_at_once(monkeypatch):
-    monkeypatch.setattr("ttlkit.evaluation.answers.SAVE_EVERY", 0)
+    monkeypatch.setattr("ttlkit.classifier.answers.SAVE_EVERY", 0)
 
 
 def scored_images(monkeypatch, stop_after=None):

@@ -16,12 +16,12 @@ from scipy import stats
 
 import ttlkit
 from ttlkit.cli import report as command
-from ttlkit.errors import InputError
-from ttlkit.evaluation.records import SCHEMA
-from ttlkit.evaluation.store import Store
+from ttlkit.records.format import SCHEMA
+from ttlkit.records.store import Store
 from ttlkit.reporting.export import Report, as_terminal
 from ttlkit.reporting.summary import NearChanceWarning, pooled, report
 from ttlkit.reporting.variants import variants_of
+from ttlkit.support.errors import InputError
 
 SIZES = json.dumps({"test": {"a": 900, "b": 100}, "train": {"a": 10, "b": 30}})
 

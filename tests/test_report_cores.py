@@ -8,13 +8,13 @@ import skimage.data
 from conftest import make_photo, tiny_clip
 
 import ttlkit
+from bookkit import costs
+from bookkit.cores import Core, filled, plot_cores
+from bookkit.general import with_general_prompts
+from bookkit.masks import core_dice, dice_gain
+from bookkit.verdicts import Evidence
 from ttlkit.backbone import Backbone
-from ttlkit.reporting import costs
-from ttlkit.reporting.cores import Core, filled, plot_cores
-from ttlkit.reporting.general import with_general_prompts
-from ttlkit.reporting.masks import core_dice, dice_gain
 from ttlkit.reporting.pictures import photos
-from ttlkit.reporting.verdicts import Evidence
 from ttlkit.sample import Sample
 from ttlkit.segmentation.fills import masked
 from ttlkit.segmentation.masks import describe

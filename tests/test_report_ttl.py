@@ -13,9 +13,9 @@ from scipy import stats
 from test_report import made
 
 import ttlkit
-from ttlkit.errors import InputError
-from ttlkit.reporting import examples, features, shrinking, ttl_claims
-from ttlkit.reporting.verdicts import Evidence
+from bookkit import examples, features, shrinking, ttl_claims
+from bookkit.verdicts import Evidence
+from ttlkit.support.errors import InputError
 
 
 def cloud(seed, count=20):

@@ -12,9 +12,9 @@ from stream_methods import Window
 
 import ttlkit
 from ttlkit.cli import main
-from ttlkit.errors import InputError
-from ttlkit.methods.specs import configure, parse_method, parse_methods, settings_of, spec_of
+from ttlkit.evaluation.specs import configure, parse_method, parse_methods, settings_of, spec_of
 from ttlkit.methods.ttl import TTL
+from ttlkit.support.errors import InputError
 
 METHODS = ["clip", "ttl:views=8", Window(), Window(None)]
 FILE = Path(__file__).with_name("stream_methods.py")

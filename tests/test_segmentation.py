@@ -15,13 +15,13 @@ from threadpoolctl import ThreadpoolController
 from torch.testing import assert_close
 from torchvision.transforms.functional import gaussian_blur
 
-from ttlkit.errors import InputError
-from ttlkit.reporting.masks import OV_WEIGHTS, background_study, mask_quality
+from bookkit.masks import OV_WEIGHTS, background_study, mask_quality
 from ttlkit.sample import Sample
 from ttlkit.segmentation import masks
 from ttlkit.segmentation.fills import masked
 from ttlkit.segmentation.queue import Queue
 from ttlkit.segmentation.segmenters import SEGMENTERS, arg_max, umap
+from ttlkit.support.errors import InputError
 
 
 def tokens_of(seed):

@@ -11,12 +11,12 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 import ttlkit
+from ttlkit.baselines.detectors import DETRSAM, GDINO, GDINOSAM, DETRCrop, TrueBox, TrueMask
 from ttlkit.bench.ttr import _time_detector
-from ttlkit.errors import InputError
-from ttlkit.methods.located import DETRSAM, GDINO, GDINOSAM, DETRCrop, TrueBox, TrueMask
 from ttlkit.sample import Batch, Sample
 from ttlkit.segmentation import masks
 from ttlkit.segmentation.detection import Detector, Sam, _AttentionInCache
+from ttlkit.support.errors import InputError
 
 hf = pytest.importorskip("transformers")
 CPU, PHOTO = torch.device("cpu"), make_photo(0)

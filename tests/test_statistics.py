@@ -8,7 +8,7 @@ from pytest import approx
 from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
 
-from ttlkit.evaluation import statistics
+from ttlkit.records import statistics
 
 
 def scores(right, images):

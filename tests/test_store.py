@@ -6,9 +6,9 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from ttlkit.errors import InputError
-from ttlkit.evaluation.records import SCHEMA
-from ttlkit.evaluation.store import Store, read_records
+from ttlkit.records.format import SCHEMA
+from ttlkit.records.store import Store, read_records
+from ttlkit.support.errors import InputError
 
 
 def row(key, image, prediction=0):
@@ -17,7 +17,7 @@ def row(key, image, prediction=0):
 
 def test_writers_that_save_and_merge_at_once_lose_nothing(tmp_path, monkeypatch):
     for name, value in {"SAVE_EVERY": 0, "_ROWS_A_FILE": 3, "_MOST_FILES": 3}.items():
-        monkeypatch.setattr(f"ttlkit.evaluation.store.{name}", value)
+        monkeypatch.setattr(f"ttlkit.records.store.{name}", value)
 
     def write(key):
         for start in range(0, 30, 10):

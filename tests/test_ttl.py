@@ -14,11 +14,11 @@ from torch.nn.utils import parametrize
 import ttlkit
 from ttlkit.backbone import Backbone
 from ttlkit.entropy import confidence_weights, entropy, surest
-from ttlkit.errors import InputError
+from ttlkit.evaluation.specs import parse_method, parse_methods
 from ttlkit.lora import view_gradients
-from ttlkit.methods.specs import parse_method, parse_methods
 from ttlkit.methods.ttl import TTL
 from ttlkit.sample import Sample
+from ttlkit.support.errors import InputError
 
 CLASSES = ["cat", "dog", "sea lion", "bird"]
 

@@ -13,13 +13,13 @@ from ttlkit.backbone.towers import Vision
 from ttlkit.bench import ttr as bench
 from ttlkit.bench.plain_ttr import PlainTTR
 from ttlkit.data import load
-from ttlkit.errors import InputError
-from ttlkit.evaluation import store
-from ttlkit.locations import bundled
 from ttlkit.methods.ttr import TTR
+from ttlkit.records import store
 from ttlkit.sample import Batch, Sample
 from ttlkit.segmentation import masks
 from ttlkit.segmentation.fills import masked
+from ttlkit.support.errors import InputError
+from ttlkit.support.locations import bundled
 
 GENERAL = "a photo of an animal."
 CLASSES = ["cat", "dog", "bird"]

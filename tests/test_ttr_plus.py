@@ -9,9 +9,9 @@ from skimage.filters import threshold_otsu
 from torch.testing import assert_close
 
 import ttlkit
-from ttlkit.calibration import PRIOR, Looks, calibrate
+from bookkit import replay
 from ttlkit.methods.ttr_plus import TTRPlus
-from ttlkit.reporting import replay
+from ttlkit.segmentation.background_bias import PRIOR, Looks, calibrate
 from ttlkit.segmentation.dense import core_of, dense_features, otsu
 from ttlkit.segmentation.fills import close_up
 

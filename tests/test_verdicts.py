@@ -10,12 +10,12 @@ from markdown_it import MarkdownIt
 from pytest import approx
 from test_report import SIZES, made
 
-from ttlkit.errors import InputError
-from ttlkit.locations import bundled
-from ttlkit.methods.specs import parse_method, spec_of
-from ttlkit.reporting import cells, claims, costs, plots
-from ttlkit.reporting.claims import Claim, judge
-from ttlkit.reporting.verdicts import Evidence, Gain, paper_gain, same_images, verdict
+from bookkit import cells, claims, costs, plots
+from bookkit.claims import Claim, judge
+from bookkit.verdicts import Evidence, Gain, paper_gain, same_images, verdict
+from ttlkit.evaluation.specs import parse_method, spec_of
+from ttlkit.support.errors import InputError
+from ttlkit.support.locations import bundled
 
 B16 = "ViT-B-16/openai"
 

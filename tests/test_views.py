@@ -12,9 +12,9 @@ from PIL import Image
 from scipy.stats import ks_2samp
 from torchvision.transforms import RandomResizedCrop
 
-from ttlkit.cropping import cut_views
+from ttlkit.inputs.gpu_views import cut_views
+from ttlkit.inputs.views import as_array, random_box, random_cut, random_view
 from ttlkit.sample import Sample
-from ttlkit.views import as_array, random_box, random_cut, random_view
 
 sides = st.integers(1, 400)
 
@@ -48,7 +48,7 @@ def test_boxes_are_distributed_as_torchvisions(size):
 @given(sides, sides, st.sampled_from([1, 7, 32, 224]), st.integers(0, 1000))
 def test_views_cut_by_torch_are_pillows(device, width, height, size, seed):
     noise = Image.fromarray(np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8))
-    with mock.patch("ttlkit.cropping._MOST_VALUES", 2**18):  # so that some are cut in parts
+    with mock.patch("ttlkit.inputs.gpu_views._MOST_VALUES", 2**18):  # so that some are cut in parts
         views = cut_views(noise, [random_cut(noise, seed, i) for i in range(4)], size, torch.device(device))
     gaps = views.cpu().int().numpy() - as_array([random_view(noise, size, seed, i) for i in range(4)])
     assert abs(gaps).max() <= (0 if Image.__version__.startswith("13.") else 1)

@@ -7,17 +7,17 @@ __version__ = "0.1.0"
 
 # Imported on first use: torch and pandas take seconds, and `ttlkit --help` needs neither.
 _HOMES = {
-    "InputError": "errors",
+    "InputError": "support.errors",
     "Method": "methods.base",
     "Streaming": "methods.base",
     "Backbone": "backbone",
-    "Classifier": "classifier",
-    "ZeroShot": "classifier",
-    "TTL": "classifier",
-    "TTR": "classifier",
+    "Classifier": "classifier.models",
+    "ZeroShot": "classifier.models",
+    "TTL": "classifier.models",
+    "TTR": "classifier.models",
     "evaluate": "evaluation.runner",
-    "published": "evaluation.published",
-    "read_records": "evaluation.store",
+    "published": "records.published",
+    "read_records": "records.store",
     "report": "reporting.summary",
 }
 __all__ = list(_HOMES)

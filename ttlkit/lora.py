@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from ttlkit.backbone.towers import Tower, Vision
-from ttlkit.digests import seed_from
+from ttlkit.support.digests import seed_from
 
 # Each view's gradient is brought to this size before it enters the blocks. A sure view's is tiny, fp16
 # would round it to zero, and Adam's first step follows the sign of a gradient however small.

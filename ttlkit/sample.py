@@ -11,11 +11,11 @@ from PIL import Image
 from torch import Tensor
 
 from ttlkit.backbone import Backbone
-from ttlkit.backbone.graphs import replayed
-from ttlkit.cropping import cut_views
-from ttlkit.digests import digest
-from ttlkit.files import replacing
-from ttlkit.views import Cut, as_array, image_seed, random_cut, random_view
+from ttlkit.backbone.cuda_graphs import replayed
+from ttlkit.inputs.gpu_views import cut_views
+from ttlkit.inputs.views import Cut, as_array, image_seed, random_cut, random_view
+from ttlkit.support.digests import digest
+from ttlkit.support.files import replacing
 
 T = TypeVar("T")
 

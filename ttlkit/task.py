@@ -10,11 +10,11 @@ import torch
 from torch import Tensor
 
 from ttlkit.backbone import Backbone
-from ttlkit.classes import Classes
-from ttlkit.digests import digest
-from ttlkit.errors import ImageError, InputError
-from ttlkit.images import open_image
+from ttlkit.inputs.classes import Classes
+from ttlkit.inputs.images import open_image
 from ttlkit.sample import Batch, Memory, Sample
+from ttlkit.support.digests import digest
+from ttlkit.support.errors import ImageError, InputError
 
 
 @dataclass(frozen=True)

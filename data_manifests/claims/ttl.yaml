@@ -1,4 +1,4 @@
-# What the text of TTL's paper claims, in our words. `Claim` in ttlkit/reporting/claims.py describes the fields.
+# What the text of TTL's paper claims, in our words. `Claim` in notebooks/bookkit/claims.py describes the fields.
 datasets:
   shifts: &shifts [imagenet-a, imagenet-v2, imagenet-r, imagenet-sketch]
   cross: &cross [flowers102, dtd, pets, ucf101, caltech101, aircraft, eurosat, cars, food101, sun397]

@@ -1,4 +1,4 @@
-# What the supplement to TTR claims, in our words. `Claim` in ttlkit/reporting/claims.py describes the fields.
+# What the supplement to TTR claims, in our words. `Claim` in notebooks/bookkit/claims.py describes the fields.
 claims:
   - {text: TTR raises the worst group with ViT-B/32, source: Table 7, page: ttr-settings, method: ttr,
      datasets: [waterbirds], metric: worst_group, backbone: ViT-B-32/unstated, stand_in: {backbone: ViT-B-32/openai}}

@@ -4,7 +4,7 @@ import os
 
 import torch
 
-from ttlkit.errors import InputError
+from ttlkit.support.errors import InputError
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from ttlkit.errors import InputError
+from ttlkit.support.errors import InputError
 
 _HUB_SCHEMES = ("hf-hub:", "local-dir:")
 

@@ -12,10 +12,10 @@ from torch.nn import functional as F
 from ttlkit.backbone.devices import DTYPES, choose_device, choose_precision
 from ttlkit.backbone.loading import adopt_model, load_model, not_a_vit
 from ttlkit.backbone.towers import Text, TimmVision, Vision
-from ttlkit.digests import digest
-from ttlkit.errors import InputError
-from ttlkit.naming import DEFAULT_BACKBONE, backbone_name
-from ttlkit.views import Framing
+from ttlkit.inputs.views import Framing
+from ttlkit.support.backbone_names import DEFAULT_BACKBONE, backbone_name
+from ttlkit.support.digests import digest
+from ttlkit.support.errors import InputError
 
 
 class Backbone:

@@ -6,8 +6,8 @@ import torch
 
 from ttlkit.backbone.devices import choose_device, choose_precision
 from ttlkit.backbone.model import Backbone
-from ttlkit.errors import InputError
-from ttlkit.naming import backbone_name
+from ttlkit.support.backbone_names import backbone_name
+from ttlkit.support.errors import InputError
 
 BackboneSpec = str | torch.nn.Module | Backbone
 

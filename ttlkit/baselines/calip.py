@@ -40,7 +40,7 @@ def terms(batch: Batch, task: Task) -> Tensor:
 
 @dataclass(frozen=True)
 class CALIP(Method):
-    """One pair of weights serves all datasets; `benchmarks/calip_weights.py` chose it."""
+    """One pair of weights serves all datasets; `scripts/tuning/calip_weights.py` chose it."""
 
     name = "calip"
     tuned = True

@@ -12,8 +12,8 @@ from ttlkit.baselines.parts.checkpoints import Shapes
 from ttlkit.baselines.parts.few_shot import FewShot, Shots, new_linear
 from ttlkit.baselines.parts.gradients import Piece, joined
 from ttlkit.baselines.parts.prompt import Prompt, prompt_of
-from ttlkit.digests import seed_from
 from ttlkit.sample import Batch
+from ttlkit.support.digests import seed_from
 from ttlkit.task import Task
 
 

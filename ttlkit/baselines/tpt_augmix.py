@@ -9,8 +9,8 @@ from PIL import Image, ImageOps
 from torch import Tensor
 
 from ttlkit.baselines.tpt import TPT
-from ttlkit.digests import seed_from
 from ttlkit.sample import Sample
+from ttlkit.support.digests import seed_from
 from ttlkit.task import Task
 
 CHAINS = 3

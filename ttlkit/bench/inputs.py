@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 
 from ttlkit.backbone.loading import quiet
-from ttlkit.errors import InputError
+from ttlkit.support.errors import InputError
 
 PHOTOS = 32
 

@@ -10,13 +10,13 @@ import pandas as pd
 from ttlkit.backbone import Backbone
 from ttlkit.bench.inputs import class_names
 from ttlkit.bench.timing import interleave
-from ttlkit.classes import user_classes
-from ttlkit.evaluation.items import Item
 from ttlkit.evaluation.jobs import Job, Setup
 from ttlkit.evaluation.scoring import Outcome, Scorer
-from ttlkit.images import open_image
+from ttlkit.evaluation.specs import built_in, configure, spec_of, with_defaults
+from ttlkit.inputs.classes import user_classes
+from ttlkit.inputs.images import open_image
+from ttlkit.inputs.items import Item
 from ttlkit.methods.base import Method, Need
-from ttlkit.methods.specs import built_in, configure, spec_of, with_defaults
 from ttlkit.sample import Sample
 from ttlkit.task import Task, Training
 

@@ -8,7 +8,7 @@ import pandas as pd
 from ttlkit.backbone import Backbone
 from ttlkit.bench.plain_tpt import PlainTPT
 from ttlkit.bench.timing import one_by_one, per_photo
-from ttlkit.classifier import Classifier
+from ttlkit.classifier.models import Classifier
 
 
 def compare(backbone: Backbone, photos: list[Path], classes: list[str], rounds: int) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from ttlkit.backbone import Backbone
 from ttlkit.backbone.devices import DTYPES
 from ttlkit.bench.inputs import class_names
 from ttlkit.bench.timing import Predictor, matmul_rates, one_by_one, peak_gigabytes, per_photo
-from ttlkit.classifier import TTL
+from ttlkit.classifier.models import TTL
 
 VIEWS = 64
 MAIN_CLASSES = 100  # the size at which fp32 is compared too

@@ -11,13 +11,13 @@ from ttlkit import data
 from ttlkit.backbone import Backbone
 from ttlkit.bench.timing import seconds
 from ttlkit.evaluation.access import classes_of
-from ttlkit.evaluation.items import Contents, Item
 from ttlkit.evaluation.jobs import Job, Setup
 from ttlkit.evaluation.loop import Loop, Row
-from ttlkit.evaluation.store import Store
+from ttlkit.inputs.items import Contents, Item
 from ttlkit.methods.base import Method
 from ttlkit.methods.ttl import TTL
 from ttlkit.methods.ttl_fast import TTLFast
+from ttlkit.records.store import Store
 from ttlkit.task import Task
 
 

@@ -15,10 +15,11 @@ import torch
 from PIL import Image
 
 from ttlkit.backbone import Backbone
+from ttlkit.baselines import detectors as located
 from ttlkit.bench.plain_ttr import PlainTTR
 from ttlkit.bench.timing import interleave, peak_gigabytes, seconds
-from ttlkit.classifier import TTR, Classifier, ZeroShot
-from ttlkit.methods import located, ttr
+from ttlkit.classifier.models import TTR, Classifier, ZeroShot
+from ttlkit.methods import ttr
 from ttlkit.sample import Batch
 from ttlkit.segmentation.detection import Pretrained
 from ttlkit.segmentation.segmenters import SEGMENTERS

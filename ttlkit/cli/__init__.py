@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import ttlkit
 from ttlkit.cli import bench, data, predict, report, run
-from ttlkit.errors import InputError
+from ttlkit.support.errors import InputError
 
 COMMANDS = {
     "predict": (predict, "classify your own photos"),

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ttlkit.cli.options import add_model_options
-from ttlkit.errors import InputError
+from ttlkit.support.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -102,7 +102,7 @@ def run(args: Namespace) -> int:
 def _measure(suite: str, args: Namespace, backbone: "Backbone", photos: list[Path]) -> "pd.DataFrame":
     from ttlkit.bench import methods, tpt, ttl, ttl_fast, ttr
     from ttlkit.bench.inputs import class_names
-    from ttlkit.methods.specs import parse_methods
+    from ttlkit.evaluation.specs import parse_methods
 
     if suite == "methods":
         chosen = parse_methods(args.method) if args.method else methods.all_methods()

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ttlkit.errors import InputError
+from ttlkit.support.errors import InputError
 
 if TYPE_CHECKING:
     from ttlkit.data.inventory import Inventory

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from typing import Any
 
-from ttlkit.naming import DEFAULT_BACKBONE
+from ttlkit.support.backbone_names import DEFAULT_BACKBONE
 
 
 def add_model_options(parser: ArgumentParser) -> None:

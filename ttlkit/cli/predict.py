@@ -7,8 +7,8 @@ import warnings
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ttlkit.classes import DEFAULT_TEMPLATE, read_classes, user_classes
 from ttlkit.cli.options import add_model_options, model_options, name_failures, printable
+from ttlkit.inputs.classes import DEFAULT_TEMPLATE, read_classes, user_classes
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,8 +34,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from ttlkit.evaluation.answers import records_folder
-    from ttlkit.evaluation.items import items_of
+    from ttlkit.classifier.answers import records_folder
+    from ttlkit.inputs.items import items_of
 
     # Whatever can be refused without the model comes first.
     classes = read_classes(args.classes_file) if args.classes_file else args.classes.split(",")
@@ -48,7 +48,7 @@ def run(args: Namespace) -> int:
     ]
     photos = [item.photo for item in items_of(places)]
 
-    from ttlkit.classifier import Classifier, UnreadablePhoto
+    from ttlkit.classifier.models import Classifier, UnreadablePhoto
 
     general = {} if args.general is None else {"general": args.general}
     model = Classifier(

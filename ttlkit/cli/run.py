@@ -46,8 +46,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from ttlkit.evaluation.records import warn_of_undetected
     from ttlkit.evaluation.runner import evaluate
+    from ttlkit.records.format import warn_of_undetected
     from ttlkit.reporting.export import as_terminal
 
     gc.freeze()  # or every collection, and the exit, walks all of torch's objects: a second of a long list

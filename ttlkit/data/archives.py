@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
-from ttlkit.errors import InputError
+from ttlkit.support.errors import InputError
 
 
 class BadFile(InputError):

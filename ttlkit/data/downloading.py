@@ -15,7 +15,7 @@ from ttlkit.data.archives import BadFile, merge, unpack
 from ttlkit.data.inventory import Inventory, NoImages, take_inventory
 from ttlkit.data.layout import Layout, MissingList, layouts
 from ttlkit.data.manifests import Download, Manifest
-from ttlkit.errors import InputError
+from ttlkit.support.errors import InputError
 
 UNFINISHED = "unfinished-downloads"  # below the data root; safe to delete when no download is running
 

@@ -11,7 +11,7 @@ from ttlkit.data.benchmark import Benchmark, Example
 from ttlkit.data.layout import Layout, entries, how_to_get, layouts
 from ttlkit.data.manifests import Manifest
 from ttlkit.data.readers import READERS
-from ttlkit.errors import InputError
+from ttlkit.support.errors import InputError
 
 
 class NoImages(InputError):

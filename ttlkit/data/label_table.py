@@ -9,9 +9,9 @@ from io import StringIO
 from itertools import islice
 from pathlib import Path
 
-from ttlkit.errors import InputError
-from ttlkit.images import EXTENSIONS
-from ttlkit.spreadsheet import ENCODING
+from ttlkit.inputs.images import EXTENSIONS
+from ttlkit.support.errors import InputError
+from ttlkit.support.spreadsheet import ENCODING
 
 MAX_BYTES = 100_000_000
 HEADER_WITHIN = 50  # lines; those above the header are titles and notes

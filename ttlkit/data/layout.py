@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ttlkit.data.manifests import Manifest
-from ttlkit.errors import InputError
+from ttlkit.support.errors import InputError
 
 
 class MissingList(InputError):

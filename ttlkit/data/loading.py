@@ -8,8 +8,8 @@ from pathlib import Path
 from ttlkit.data.benchmark import Benchmark, Dataset, Example
 from ttlkit.data.inventory import Inventory, take_inventory
 from ttlkit.data.manifests import Manifest, names, read_manifest
-from ttlkit.errors import InputError
-from ttlkit.locations import cache_folder, user_path
+from ttlkit.support.errors import InputError
+from ttlkit.support.locations import cache_folder, user_path
 
 ORDERS = ("shuffled", "file")
 Location = str | os.PathLike[str]
@@ -77,7 +77,7 @@ def inventory(name_or_path: Location, data: Location | None = None, split: str =
         return take_inventory(manifest, data_root(data), split)
     if split != "test":
         raise InputError(f"{name_or_path} has no {split!r} split: your own benchmarks are all test images.")
-    from ttlkit.data.own import read_own  # brings in Pillow
+    from ttlkit.data.user_benchmarks import read_own  # brings in Pillow
 
     return read_own(user_path(name_or_path))
 

@@ -9,8 +9,8 @@ from typing import Any
 import yaml
 
 from ttlkit.data.benchmark import TEMPLATE, Benchmark, readable
-from ttlkit.errors import InputError
-from ttlkit.locations import bundled
+from ttlkit.support.errors import InputError
+from ttlkit.support.locations import bundled
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ttlkit.data.benchmark import Example, readable
 from ttlkit.data.layout import Layout, entries
-from ttlkit.errors import InputError
+from ttlkit.support.errors import InputError
 
 Examples = Iterator[Example]
 _PHOTOS = (".jpg", ".jpeg", ".png")

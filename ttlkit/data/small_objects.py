@@ -10,11 +10,11 @@ from PIL import Image, ImageOps
 
 from ttlkit.data.benchmark import Benchmark, Example
 from ttlkit.data.inventory import Inventory
-from ttlkit.digests import digest, file_digest
-from ttlkit.errors import ImageError, InputError
-from ttlkit.files import replacing
-from ttlkit.images import open_image
-from ttlkit.locations import cache_folder
+from ttlkit.inputs.images import open_image
+from ttlkit.support.digests import digest, file_digest
+from ttlkit.support.errors import ImageError, InputError
+from ttlkit.support.files import replacing
+from ttlkit.support.locations import cache_folder
 
 PHOTO = 224  # CLIP's input, so a view that zooms in on the photo finds all that CLIP saw of the original
 CANVAS = 560  # square, so that the centre crop is all of it

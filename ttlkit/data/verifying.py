@@ -12,8 +12,8 @@ from ttlkit.data.benchmark import Example
 from ttlkit.data.inventory import Inventory
 from ttlkit.data.layout import how_to_get
 from ttlkit.data.manifests import Manifest
-from ttlkit.errors import ImageError
-from ttlkit.images import open_image
+from ttlkit.inputs.images import open_image
+from ttlkit.support.errors import ImageError
 
 _SHOWN = 20  # unreadable images named before the rest are counted
 

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from ttlkit import data as datasets
-from ttlkit.classes import Classes
 from ttlkit.data import Benchmark, Dataset
-from ttlkit.digests import digest
-from ttlkit.errors import InputError
-from ttlkit.evaluation.items import Contents
 from ttlkit.evaluation.jobs import Job
+from ttlkit.inputs.classes import Classes
+from ttlkit.inputs.items import Contents
 from ttlkit.methods.base import Need
+from ttlkit.support.digests import digest
+from ttlkit.support.errors import InputError
 from ttlkit.task import Training
 
 

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ttlkit.classes import Classes
-from ttlkit.digests import digest
-from ttlkit.evaluation.items import Contents, Item
-from ttlkit.evaluation.records import tidy
+from ttlkit.evaluation.specs import name_of, settings_of, spec_of, version_of, with_defaults
+from ttlkit.inputs.classes import Classes
+from ttlkit.inputs.items import Contents, Item
 from ttlkit.methods.base import Method, Streaming
-from ttlkit.methods.specs import name_of, settings_of, spec_of, version_of, with_defaults
+from ttlkit.records.format import tidy
+from ttlkit.support.digests import digest
 from ttlkit.task import Training
 
 

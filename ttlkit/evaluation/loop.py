@@ -1,40 +1,27 @@
 """The one loop behind `predict` and `run`: decode ahead, score with every method, save."""
 
 import json
-import os
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
-from itertools import groupby, islice
+from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from tqdm import tqdm
 
 import ttlkit
-from ttlkit.errors import ImageError
-from ttlkit.evaluation.items import Contents, Item
+from ttlkit.evaluation.decoding import Decoder, Loaded, view_count
 from ttlkit.evaluation.jobs import Job
 from ttlkit.evaluation.scoring import Outcome, Scorer, isolated
-from ttlkit.evaluation.store import Store
 from ttlkit.evaluation.streams import Stream
-from ttlkit.images import open_image
-from ttlkit.methods.base import Need
-from ttlkit.sample import Sample
+from ttlkit.inputs.items import Contents, Item
+from ttlkit.records.store import Store
 from ttlkit.task import Task
 
 Row = dict[str, Any]
-
-
-class Loaded(NamedTuple):
-    position: int
-    content: str
-    sample: Sample | None
-    error: str = ""
 
 
 class Loop:
@@ -51,12 +38,15 @@ class Loop:
         top_k: int = 1,
     ) -> None:
         self.items, self.task, self.store, self.contents = items, task, store, contents
-        self.cache, self.top_k, self.backbone = cache, top_k, task.backbone
+        self.top_k, self.backbone = top_k, task.backbone
         # Costly methods first: their passes leave behind what the cheap ones need.
-        self.jobs = sorted((job for job in jobs if job.todo), key=lambda j: (-_views(j), not j.streaming))
+        self.jobs = sorted((job for job in jobs if job.todo), key=lambda j: (-view_count(j), not j.streaming))
+        self.decoder = Decoder(self.jobs, items, task, contents, cache)
         self.scorers = {job: Scorer(job, task) for job in self.jobs}
         self.streams = {
-            job: Stream(job, scorer, items, lambda position: self._load(position, 1).sample, store.folder)
+            job: Stream(
+                job, scorer, items, lambda position: self.decoder.load(position, 1).sample, store.folder
+            )
             for job, scorer in self.scorers.items()
             if job.streaming
         }
@@ -67,7 +57,7 @@ class Loop:
         positions = sorted(set().union(*(job.todo for job in self.jobs)))
         bar = tqdm(total=len(positions), unit="image", delay=1, **({} if progress else {"disable": True}))
         with bar, isolated(self.backbone.device):
-            for batch in self._batches(positions):
+            for batch in self.decoder.batches(positions):
                 rows = []
                 for job in self.jobs:
                     new = self._score(job, [image for image in batch if image.position in job.todo])
@@ -81,38 +71,6 @@ class Loop:
         self.store.save()
         self._save_streams()
         self.contents.save()
-
-    def _batches(self, positions: list[int]) -> Iterator[list[Loaded]]:
-        """Threads are enough to decode ahead, since Pillow releases the GIL, and need no spawning."""
-        slow = any(Need.OTHER_MODEL in job.method.needs for job in self.jobs)
-        chunk, most = self.backbone.chunk, max(map(_views, self.jobs), default=1)
-        # A GPU passes eight centre crops as quickly as one, so it gets several images even with many views.
-        room = chunk if self.backbone.device.type == "cpu" else 8 * chunk
-        size = 1 if slow else max(1, min(chunk, room // most))
-        workers = 1 if self.backbone.device.type == "cpu" and torch.get_num_threads() <= 2 else 8
-        pool = ThreadPoolExecutor(min(workers, os.cpu_count() or 1))
-        ahead: deque[Future[Loaded]] = deque()
-        pending = iter(positions)
-        try:
-            while True:
-                for position in islice(pending, size + max(size, workers) - len(ahead)):
-                    views = max(_views(job) for job in self.jobs if position in job.todo)
-                    ahead.append(pool.submit(self._load, position, views))
-                if not ahead:
-                    return
-                yield [ahead.popleft().result() for _ in range(min(size, len(ahead)))]
-        finally:
-            pool.shutdown(cancel_futures=True)
-
-    def _load(self, position: int, views: int) -> Loaded:
-        item = self.items[position]
-        content = self.contents.of_item(item)
-        try:
-            sample = Sample(open_image(item.photo), self.backbone, self.task.seed, self.cache)
-        except ImageError as error:
-            return Loaded(position, content, None, str(error))
-        sample.prepare(views)
-        return Loaded(position, content, sample)
 
     def _score(self, job: Job, images: list[Loaded]) -> list[Row]:
         rows = [self._row(job, x, Outcome(None, "", error=x.error)) for x in images if x.sample is None]
@@ -159,11 +117,6 @@ class Loop:
     def _save_streams(self) -> None:
         for stream in self.streams.values():
             stream.save()
-
-
-def _views(job: Job) -> int:
-    views = getattr(job.method, "views", 1)
-    return views if isinstance(views, int) else 1
 
 
 @cache

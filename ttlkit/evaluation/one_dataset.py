@@ -12,11 +12,11 @@ from ttlkit.backbone import Backbone
 from ttlkit.data import Dataset
 from ttlkit.data.benchmark import Example
 from ttlkit.evaluation.access import grant
-from ttlkit.evaluation.items import Contents, Item
 from ttlkit.evaluation.jobs import Job, Setup, current_rows, keep_share, plan, revised_rows
 from ttlkit.evaluation.loop import Loop
-from ttlkit.evaluation.published import published
-from ttlkit.evaluation.store import Store
+from ttlkit.inputs.items import Contents, Item
+from ttlkit.records.published import published
+from ttlkit.records.store import Store
 from ttlkit.task import Task
 
 QUICK_IMAGES = 24

@@ -13,15 +13,15 @@ from ttlkit.backbone import Backbone
 from ttlkit.backbone.shared import BackboneSpec, get_backbone
 from ttlkit.data import Benchmark
 from ttlkit.data.loading import Location
-from ttlkit.errors import InputError
 from ttlkit.evaluation.access import classes_of
 from ttlkit.evaluation.jobs import Job, Setup, make_jobs
 from ttlkit.evaluation.one_dataset import Run
-from ttlkit.evaluation.published import published
-from ttlkit.evaluation.records import tidy
-from ttlkit.locations import cache_folder, user_path
-from ttlkit.methods.specs import Spec, parse_methods
-from ttlkit.naming import DEFAULT_BACKBONE, backbone_name
+from ttlkit.evaluation.specs import Spec, parse_methods
+from ttlkit.records.format import tidy
+from ttlkit.records.published import published
+from ttlkit.support.backbone_names import DEFAULT_BACKBONE, backbone_name
+from ttlkit.support.errors import InputError
+from ttlkit.support.locations import cache_folder, user_path
 from ttlkit.task import check_seed
 
 

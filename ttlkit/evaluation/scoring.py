@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 
 from ttlkit.backbone.towers import finite
-from ttlkit.errors import InputError
-from ttlkit.evaluation.items import Item
 from ttlkit.evaluation.jobs import Job
+from ttlkit.inputs.items import Item
 from ttlkit.methods.base import Need, Scores, Streaming
 from ttlkit.sample import Batch, Sample
+from ttlkit.support.errors import InputError
 from ttlkit.task import Task
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import torch
 
-from ttlkit.evaluation.items import Item
 from ttlkit.evaluation.jobs import Job
 from ttlkit.evaluation.scoring import Scorer
-from ttlkit.files import replacing
+from ttlkit.inputs.items import Item
 from ttlkit.methods.base import Streaming
 from ttlkit.sample import Sample
+from ttlkit.support.files import replacing
 
 _REPLAY_BATCH = 8
 

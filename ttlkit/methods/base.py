@@ -7,8 +7,8 @@ from typing import Any, ClassVar, NamedTuple
 
 from torch import Tensor
 
-from ttlkit.errors import InputError
 from ttlkit.sample import Batch
+from ttlkit.support.errors import InputError
 from ttlkit.task import Task
 
 

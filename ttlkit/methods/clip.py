@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from torch import Tensor
 from torch.nn import functional as F
 
-from ttlkit.classes import fill
+from ttlkit.inputs.classes import fill
 from ttlkit.methods.base import Method
 from ttlkit.sample import Batch
 from ttlkit.task import Task

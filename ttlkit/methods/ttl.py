@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from ttlkit.backbone.graphs import replayed
+from ttlkit.backbone.cuda_graphs import replayed
 from ttlkit.entropy import confidence_weights, entropy, surest
 from ttlkit.lora import LoRA, view_gradients
 from ttlkit.methods.base import Method, Scores, pack

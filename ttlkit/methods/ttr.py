@@ -11,13 +11,13 @@ import torch
 from torch import Tensor
 
 from ttlkit.backbone import Backbone
-from ttlkit.errors import InputError
 from ttlkit.methods.base import Method, Need, Scores, Streaming
 from ttlkit.sample import Batch, Sample
 from ttlkit.segmentation import masks
 from ttlkit.segmentation.fills import Fill, masked_embeddings
 from ttlkit.segmentation.queue import COMPONENTS, Queue
 from ttlkit.segmentation.segmenters import SEGMENTERS, arg_max
+from ttlkit.support.errors import InputError
 from ttlkit.task import Task
 
 # The paper's values for Waterbirds, where neither the user nor a manifest gives any.

@@ -10,11 +10,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ttlkit.calibration import Looks, calibrate
 from ttlkit.methods.base import Need, Scores, Streaming, pack
 from ttlkit.methods.ttr import require_general
 from ttlkit.sample import Batch
 from ttlkit.segmentation import masks
+from ttlkit.segmentation.background_bias import Looks, calibrate
 from ttlkit.segmentation.dense import core_of, dense_features
 from ttlkit.segmentation.fills import close_up
 from ttlkit.task import Task

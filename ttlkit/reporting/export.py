@@ -8,12 +8,12 @@ from pathlib import Path
 import pandas as pd
 from tabulate import tabulate
 
-from ttlkit import spreadsheet
-from ttlkit.errors import InputError
-from ttlkit.files import replacing
 from ttlkit.reporting import summary
 from ttlkit.reporting.tables import Table, notes, tables
 from ttlkit.reporting.variants import Records, Variant, variants_of
+from ttlkit.support import spreadsheet
+from ttlkit.support.errors import InputError
+from ttlkit.support.files import replacing
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#{}]|:(?=//)")  # with the marks of MyST and of GitHub

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from ttlkit import data
-from ttlkit.images import open_image
+from ttlkit.inputs.images import open_image
 from ttlkit.reporting.style import colour
 
 if TYPE_CHECKING:

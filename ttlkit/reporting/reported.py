@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from ttlkit.locations import bundled
 from ttlkit.reporting.variants import Variant
+from ttlkit.support.locations import bundled
 
 _COLUMNS = ["paper", "table", "kind", "backbone", "dataset", "method", "metric", "value", "note"]
 _METRICS = ("accuracy", "worst_group", "gap", "train_weighted")

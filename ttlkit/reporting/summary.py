@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ttlkit.errors import InputError
-from ttlkit.evaluation import statistics
-from ttlkit.evaluation.statistics import Estimate, Scores
+from ttlkit.records import statistics
+from ttlkit.records.statistics import Estimate, Scores
 from ttlkit.reporting.reported import values_for
 from ttlkit.reporting.variants import Records, Variant, baselines_of, variants_of
+from ttlkit.support.errors import InputError
 
 DEFAULT_BASELINE = "clip"
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ttlkit.data import manifests
 from ttlkit.data.benchmark import Benchmark
-from ttlkit.errors import InputError
+from ttlkit.support.errors import InputError
 
 Records: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
@@ -150,7 +150,7 @@ def _shipped(dataset: str) -> Benchmark | None:
 def _labelled(records: Records) -> pd.DataFrame:
     where = "The records"
     if not isinstance(records, pd.DataFrame):
-        from ttlkit.evaluation.store import read_records
+        from ttlkit.records.store import read_records
 
         where, records = f"The records in {records}", read_records(records)
     if records.empty:

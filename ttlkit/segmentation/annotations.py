@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 from PIL import Image
 
-from ttlkit.errors import InputError
 from ttlkit.segmentation.masks import Box
+from ttlkit.support.errors import InputError
 
 _CUB = "CUB_200_2011"
 _CUB_HOME = "https://www.vision.caltech.edu/datasets/cub_200_2011/"

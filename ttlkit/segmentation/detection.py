@@ -17,13 +17,13 @@ from torch.nn import functional as F
 
 from ttlkit.backbone.devices import DTYPES
 from ttlkit.backbone.towers import finite
-from ttlkit.digests import digest
-from ttlkit.errors import InputError
-from ttlkit.files import replacing
-from ttlkit.locations import cache_folder
-from ttlkit.naming import backbone_name
 from ttlkit.segmentation import masks
 from ttlkit.segmentation.masks import Box
+from ttlkit.support.backbone_names import backbone_name
+from ttlkit.support.digests import digest
+from ttlkit.support.errors import InputError
+from ttlkit.support.files import replacing
+from ttlkit.support.locations import cache_folder
 
 
 class Pretrained:

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ttlkit.digests import digest
-from ttlkit.errors import InputError
 from ttlkit.sample import Sample
 from ttlkit.segmentation.masks import enlarge
+from ttlkit.support.digests import digest
+from ttlkit.support.errors import InputError
 
 Fill = Literal["zero", "black", "white", "noise", "blur"]
 

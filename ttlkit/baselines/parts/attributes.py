@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from ttlkit.classes import fill
+from ttlkit.inputs.classes import fill
 from ttlkit.methods.base import Method, Need
 from ttlkit.task import Task
 

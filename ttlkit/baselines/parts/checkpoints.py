@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ttlkit.errors import InputError
+from ttlkit.support.errors import InputError
 
 Shapes = Mapping[str, tuple[int | None, ...]]  # None stands for any size
 

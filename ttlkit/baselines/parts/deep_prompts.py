@@ -17,8 +17,8 @@ from ttlkit.baselines.parts.few_shot import new_linear
 from ttlkit.baselines.parts.gradients import Piece
 from ttlkit.baselines.parts.prompt import Prompt, overwrite, prompt_of
 from ttlkit.baselines.parts.tuning import Learner
-from ttlkit.digests import digest, seed_from
 from ttlkit.sample import Sample
+from ttlkit.support.digests import digest, seed_from
 from ttlkit.task import Task
 
 DEPTH, LENGTH = 3, 2

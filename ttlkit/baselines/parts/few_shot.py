@@ -17,13 +17,13 @@ from ttlkit.backbone import Backbone
 from ttlkit.baselines.parts.checkpoints import Shapes, read_checkpoint
 from ttlkit.baselines.parts.gradients import Piece, Trace, descend, trainable
 from ttlkit.baselines.parts.prompt import Prompt
-from ttlkit.digests import digest, file_digest, seed_from
-from ttlkit.errors import InputError
-from ttlkit.files import replacing
-from ttlkit.locations import cache_folder
+from ttlkit.inputs.views import as_array, random_view
 from ttlkit.methods.base import Method, Need
+from ttlkit.support.digests import digest, file_digest, seed_from
+from ttlkit.support.errors import InputError
+from ttlkit.support.files import replacing
+from ttlkit.support.locations import cache_folder
 from ttlkit.task import Task
-from ttlkit.views import as_array, random_view
 
 WARM_UP_LR = 1e-5
 SHARED_EPOCHS = 10  # CoCoOp's, for which it finds the embeddings that CoOp made

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ttlkit.errors import InputError
+from ttlkit.support.errors import InputError
 
 
 def onto(vectors: Tensor) -> Tensor:

@@ -18,8 +18,8 @@ from torch.nn.utils.rnn import pad_sequence
 from ttlkit.backbone import Backbone
 from ttlkit.backbone.towers import Adapter, Text
 from ttlkit.baselines.parts.gradients import Piece
-from ttlkit.classes import DEFAULT_TEMPLATE, Classes, fill
-from ttlkit.errors import InputError
+from ttlkit.inputs.classes import DEFAULT_TEMPLATE, Classes, fill
+from ttlkit.support.errors import InputError
 from ttlkit.task import Task
 
 ROW_TOKENS = 128  # longer rows repeat the context less often, but attention grows with the square

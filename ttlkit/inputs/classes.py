@@ -1,0 +1,121 @@
+"""Class lists, and the prompts made from them."""
+
+import html
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ttlkit.inputs.class_files import LAYOUT, read_entries
+from ttlkit.support.errors import InputError
+
+DEFAULT_TEMPLATE = "a photo of a {}."
+MAX_CLASSES = 25_000  # ImageNet-21k fits
+
+_PLACEHOLDER = re.compile(r"\{(?:class)?\}")
+
+
+@dataclass(frozen=True)
+class Classes:
+    """Unchecked, because benchmarks do repeat names. `user_classes` makes a checked one."""
+
+    names: tuple[str, ...]
+    phrases: tuple[str, ...]  # what goes into the template: a description, or the name in plain words
+    template: str
+    prompts: tuple[str, ...]
+
+    def with_template(self, template: str) -> "Classes":
+        _check_template(template)
+        prompts = tuple(fill(template, phrase) for phrase in self.phrases)
+        return Classes(self.names, self.phrases, template, prompts)
+
+
+def fill(template: str, phrase: str) -> str:
+    """Put the phrase in place of each `{}` or `{class}`. Other braces are ordinary text."""
+    return phrase.join(_PLACEHOLDER.split(template))
+
+
+def user_classes(classes: Sequence[str] | Mapping[str, str], template: str = DEFAULT_TEMPLATE) -> Classes:
+    """Check a list of names, or a mapping from name to description, and make the prompts."""
+    _check_template(template)
+    pairs = _clean_pairs(classes)
+    if len(pairs) < 2:
+        found = f"only {pairs[0][0]!r}" if pairs else "none"
+        raise InputError(f"At least two classes are needed to choose between, but there is {found}.")
+    if len(pairs) > MAX_CLASSES:
+        raise InputError(f"{len(pairs):,} classes is over the limit of {MAX_CLASSES:,}; shorten the list.")
+
+    names = tuple(name for name, _ in pairs)
+    phrases = tuple(description or name.replace("_", " ").strip() or name for name, description in pairs)
+    prompts = tuple(fill(template, phrase) for phrase in phrases)
+    if repeat := _first_repeat(names):
+        first, second = (names[index] for index in repeat)
+        spelling = "" if first == second else f" (also as {second!r}, which CLIP reads alike)"
+        raise InputError(f"The class {first!r} is repeated{spelling}; list each class once.")
+    if repeat := _first_repeat(prompts):
+        raise InputError(
+            f"The classes {names[repeat[0]]!r} and {names[repeat[1]]!r} have the same prompt, "
+            f"{prompts[repeat[0]]!r}; remove one, or describe them differently."
+        )
+    return Classes(names, phrases, template, prompts)
+
+
+def _check_template(template: str) -> None:
+    if not isinstance(template, str) or not _PLACEHOLDER.search(template):
+        raise InputError(
+            f"The template {template!r} has no place for the class; mark it as in {DEFAULT_TEMPLATE!r}"
+        )
+
+
+def _clean_pairs(classes: Sequence[str] | Mapping[str, str]) -> list[tuple[str, str]]:
+    if isinstance(classes, str | bytes) or not isinstance(classes, Iterable):
+        raise InputError(f"The classes must be a list such as ['cat', 'dog'], not the one value {classes!r}.")
+    if isinstance(classes, set | frozenset):  # its order changes from one process to the next
+        classes = sorted(classes, key=str)
+    pairs = []
+    for name in classes:
+        description = (classes[name] or "") if isinstance(classes, Mapping) else ""
+        for value in (name, description):
+            if not isinstance(value, str):
+                raise InputError(f"Class names and descriptions must be text, but one is {value!r}.")
+        if name.strip():
+            pairs.append((name.strip(), description.strip()))
+        elif description.strip():
+            raise InputError(f"The description {description!r} has no class name; give it one.")
+    return pairs
+
+
+def _first_repeat(texts: Iterable[str]) -> tuple[int, int] | None:
+    """Where two texts first match once they are cleaned as CLIP's tokenizer cleans them."""
+    import ftfy
+
+    seen: dict[str, int] = {}
+    for index, text in enumerate(texts):
+        cleaned = html.unescape(html.unescape(ftfy.fix_text(text))).lower()
+        # The tokenizer splits at spaces and between letters, digits and punctuation.
+        key = " ".join(re.findall(r"[^\W\d_]+|\d|(?:[^\w\s]|_)+", cleaned))
+        if seen.setdefault(key, index) != index:
+            return seen[key], index
+    return None
+
+
+def read_classes(path: str | os.PathLike[str]) -> dict[str, str]:
+    """Read a class file as a mapping from label to description, which is "" where there is none.
+
+    Each line is `label`, `label: description` or `label<tab>description`. A spreadsheet saved as CSV
+    has one column of labels, or a header row that names a `label` and a `description` column.
+    """
+    entries = read_entries(Path(path))
+    if len(entries) < 2:
+        found = f"only one class, {entries[0].label[:60]!r}" if entries else "no classes"
+        raise InputError(f"{path} has {found}, and at least two are needed; {LAYOUT}.")
+    if len(entries) > MAX_CLASSES:
+        raise InputError(f"{path} has {len(entries):,} classes, over the limit of {MAX_CLASSES:,}.")
+    if repeat := _first_repeat(entry.label for entry in entries):
+        first, second = (entries[index] for index in repeat)
+        raise InputError(
+            f"{path}, line {second.line}: the class {second.label!r} is repeated from line {first.line}; "
+            "list each class once."
+        )
+    return {entry.label: entry.description for entry in entries}
