@@ -199,3 +199,11 @@ def test_the_first_gradients_never_read_b(task, make_batch):
         for each in (lora, dataclasses.replace(lora, b=None))
     )
     assert torch.equal(with_b[1], without[1])
+
+
+def test_smallest_crop_changes_the_random_views_and_leaves_other_methods_theirs(task, make_batch):
+    (shared,), (alone,) = make_batch(0), make_batch(0)
+    smaller = TTL(views=8, smallest_crop=0.5).adapt(shared, task).view_logits
+    usual = TTL(views=8).adapt(shared, task).view_logits
+    assert torch.equal(usual, TTL(views=8).adapt(alone, task).view_logits)
+    assert torch.allclose(smaller[0], usual[0]) and not torch.allclose(smaller[1:], usual[1:], atol=0.01)

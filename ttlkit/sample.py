@@ -13,7 +13,7 @@ from torch import Tensor
 from ttlkit.backbone import Backbone
 from ttlkit.backbone.cuda_graphs import replayed
 from ttlkit.inputs.gpu_views import cut_views
-from ttlkit.inputs.views import Cut, as_array, image_seed, random_cut, random_view
+from ttlkit.inputs.views import SMALLEST_CROP, Cut, as_array, image_seed, random_cut, random_view
 from ttlkit.support.digests import digest
 from ttlkit.support.files import replacing
 
@@ -45,6 +45,7 @@ class Sample(Memory):
         self.image, self.backbone, self.run_seed, self.cache = image, backbone, seed, cache
         self._crops = as_array([backbone.framing.centre(image)])
         self._cuts: list[Cut] = []  # of view 1 and later
+        self._smallest_crop = SMALLEST_CROP
 
     @cached_property
     def seed(self) -> int:
@@ -55,11 +56,22 @@ class Sample(Memory):
         """The same image and seed for another backbone or precision, with nothing computed yet."""
         return Sample(self.image, backbone, self.run_seed)
 
+    def with_smallest_crop(self, share: float) -> "Sample":
+        """The same image, with random views that keep at least this share of its area."""
+        if share == self._smallest_crop:
+            return self
+        twin = self.once(("smallest crop", share), lambda: self.seen_by(self.backbone))
+        twin._smallest_crop = share
+        return twin
+
     def crops(self, n: int) -> Tensor:
         """The first n views as uint8 [n, size, size, 3] on the CPU. View 0 is the centre crop."""
         if n > len(self._crops):
             size = self.backbone.framing.size
-            more = [random_view(self.image, size, self.seed, i) for i in range(len(self._crops), n)]
+            more = [
+                random_view(self.image, size, self.seed, i, self._smallest_crop)
+                for i in range(len(self._crops), n)
+            ]
             self._crops = np.concatenate([self._crops, as_array(more)])
         return torch.from_numpy(self._crops[:n])
 
@@ -79,7 +91,10 @@ class Sample(Memory):
     def prepare(self, n: int) -> None:
         """Do the CPU's share of `fast_crops`, as a thread can while the backbone is busy."""
         if self.backbone.device.type == "cuda":
-            self._cuts += [random_cut(self.image, self.seed, i) for i in range(1 + len(self._cuts), n)]
+            self._cuts += [
+                random_cut(self.image, self.seed, i, self._smallest_crop)
+                for i in range(1 + len(self._cuts), n)
+            ]
         else:
             self.crops(n)
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 from ttlkit.support.digests import seed_from
 
-AREA = (0.08, 1.0)
+SMALLEST_CROP = 0.08  # the least share of the photo's area that a random view keeps
 ASPECT = (3 / 4, 4 / 3)
 
 Cut = tuple[tuple[int, int, int, int], bool]  # a view's box, and whether it is flipped
@@ -43,10 +43,12 @@ def image_seed(image: Image.Image, seed: int) -> int:
     return seed_from(seed, image.size, image.tobytes())
 
 
-def random_box(width: int, height: int, rng: random.Random) -> tuple[int, int, int, int]:
+def random_box(
+    width: int, height: int, rng: random.Random, smallest: float = SMALLEST_CROP
+) -> tuple[int, int, int, int]:
     """Distributed as torchvision's `RandomResizedCrop`, which can only draw from the global generator."""
     for _ in range(10):
-        area = width * height * rng.uniform(*AREA)
+        area = width * height * rng.uniform(smallest, 1.0)
         aspect = math.exp(rng.uniform(*map(math.log, ASPECT)))
         wide, high = round(math.sqrt(area * aspect)), round(math.sqrt(area / aspect))
         if 0 < wide <= width and 0 < high <= height:
@@ -58,14 +60,16 @@ def random_box(width: int, height: int, rng: random.Random) -> tuple[int, int, i
     return left, top, left + wide, top + high
 
 
-def random_cut(image: Image.Image, seed: int, index: int) -> Cut:
+def random_cut(image: Image.Image, seed: int, index: int, smallest: float = SMALLEST_CROP) -> Cut:
     """Each view has its own generator, so 16 views are the first 16 of 64."""
     rng = random.Random(seed_from(seed, index))
-    return random_box(*image.size, rng), rng.random() < 0.5
+    return random_box(*image.size, rng, smallest), rng.random() < 0.5
 
 
-def random_view(image: Image.Image, size: int, seed: int, index: int) -> Image.Image:
-    box, flip = random_cut(image, seed, index)
+def random_view(
+    image: Image.Image, size: int, seed: int, index: int, smallest: float = SMALLEST_CROP
+) -> Image.Image:
+    box, flip = random_cut(image, seed, index, smallest)
     view = image.crop(box).resize((size, size), Image.Resampling.BILINEAR)
     return view.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if flip else view
 

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ttlkit.backbone.cuda_graphs import replayed
 from ttlkit.entropy import confidence_weights, entropy, surest
+from ttlkit.inputs.views import SMALLEST_CROP
 from ttlkit.lora import LoRA, view_gradients
 from ttlkit.methods.base import Method, Scores, pack
 from ttlkit.sample import Batch, Sample
@@ -43,6 +44,7 @@ class TTL(Method):
     epsilon: float = 0.4
     rho: float = 1.0  # the share of the views to adapt on, surest first
     octile: int | None = None  # adapt on one eighth of those views alone: 1 the surest, 8 the least sure
+    smallest_crop: float = SMALLEST_CROP  # the least share of the photo's area that a random view keeps
 
     def __post_init__(self) -> None:
         letters = set(self.projections.lower())
@@ -51,6 +53,7 @@ class TTL(Method):
         self.require(1 <= self.views <= MAX_VIEWS, f"views must be from 1 to {MAX_VIEWS}")
         self.require(self.rank >= 1 and self.steps >= 1, "rank and steps must be at least 1")
         self.require(0 < self.rho <= 1, "rho must be above 0 and at most 1")
+        self.require(0 < self.smallest_crop <= 1, "smallest_crop must be above 0 and at most 1")
         self.require(0 < self.alpha < math.inf and 0 < self.lr < math.inf, "alpha and lr must be above 0")
         self.require(abs(self.epsilon) <= 20, "epsilon must be from -20 to 20")
         if self.octile is not None:
@@ -72,6 +75,7 @@ class TTL(Method):
 
     def adapt(self, sample: Sample, task: Task) -> Adaptation:
         vision, lora = task.backbone.vision, self.initial(task)
+        sample = sample.with_smallest_crop(self.smallest_crop)
         hidden = sample.hidden(lora.blocks[0], self.views)  # earlier blocks never see LoRA
         backward = partial(_backward, task, lora)
 
