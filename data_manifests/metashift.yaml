@@ -10,7 +10,7 @@ downloads:
   - file: metashifts.zip
     gives: images
     into: metashifts/MetaDatasetCatDog
-    url: https://drive.usercontent.google.com/download?id=1WySOxBRkxAUlSokgZrC-0JaWZwcG5UMT&export=download&confirm=t
+    url: https://drive.usercontent.google.com/download?id=11ekqHZcYcTRsWoChXPvEje4ShDGKNsnl&export=download&confirm=t
     keep: MetaDatasetCatDog
 classes: [cat, dog]
 groups: [[cat], [dog]]

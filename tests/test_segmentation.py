@@ -64,16 +64,25 @@ def test_segmenters_keep_like_patches_together(backbone, name, monkeypatch):
         assert len(set(zip(truth, labels.ravel()))) == len(np.unique(labels)) == 3
 
 
-def test_umap_gets_one_image_and_the_seed(backbone, monkeypatch):
+@pytest.mark.parametrize("version", ["0.5", "0.6"])
+def test_umap_gets_one_image_the_seed_and_the_older_layout(backbone, monkeypatch, version):
     """The real library takes most of a minute to compile."""
-    library = Mock()
-    library.UMAP().fit_transform.return_value = np.eye(3)[np.arange(16) % 3]
-    monkeypatch.setitem(sys.modules, "umap", library)
+    model = Mock()
+    model.fit_transform.return_value = np.eye(3)[np.arange(16) % 3]
+
+    def older(n_components, random_state, n_jobs):
+        assert (n_components, random_state, n_jobs) == (3, 7, 1)
+        return model
+
+    def newer(n_components, random_state, n_jobs, compatibility_layout=None):
+        assert compatibility_layout is True
+        return older(n_components, random_state, n_jobs)
+
+    monkeypatch.setitem(sys.modules, "umap", Mock(UMAP=older if version == "0.5" else newer))
     queue, sample = Queue().joined(0, tokens_of(0)[:16], 1), Sample(make_photo(0), backbone, seed=7)
     assert (SEGMENTERS["umap"](sample, queue, 3).ravel() == np.arange(16) % 3).all()
     assert np.bincount(SEGMENTERS["umap-kmeans"](sample, queue, 3).ravel()).max() == 6
-    library.UMAP.assert_called_with(n_components=3, random_state=7, n_jobs=1, compatibility_layout=True)
-    library.UMAP().fit_transform.assert_called_once()
+    model.fit_transform.assert_called_once()
 
 
 def test_umap_leaves_pytorchs_threads_alone(monkeypatch):

@@ -86,6 +86,12 @@ class TTR(Streaming):
     def replay(self, batch: Batch, task: Task, state: dict[str, Any]) -> None:
         self.join(batch, state)
 
+    def explain(self, sample: Sample, task: Task) -> tuple[np.ndarray, np.ndarray]:
+        """The segments [segments, rows, columns] and the core of an image that is clustered alone."""
+        (queue,) = self.join(Batch([sample]), {})
+        segments = self.segment(sample, queue)
+        return segments, self.choose(sample, queue.tokens[-1], segments, task)
+
     def join(self, batch: Batch, state: dict[str, Any]) -> list[Queue]:
         """The first pass. Each image's queue ends with that image."""
         rows, columns = batch[0].backbone.vision.grid

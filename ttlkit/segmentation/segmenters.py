@@ -1,5 +1,6 @@
 """From patch tokens to a segment number for each patch: a reducer, then a clusterer."""
 
+import inspect
 import warnings
 from collections.abc import Callable
 from functools import cache
@@ -41,7 +42,10 @@ def umap(queue: Queue, seed: int) -> np.ndarray:
     with ThreadpoolController().limit(limits=1, user_api="openmp"):
         from umap import UMAP
 
-        model = UMAP(n_components=COMPONENTS, random_state=seed, n_jobs=1, compatibility_layout=True)
+        # umap-learn 0.6 has two layouts, and warns unless one is named. 0.5 has only the one named here.
+        layout = {"compatibility_layout": True}
+        known = layout if layout.keys() <= inspect.signature(UMAP).parameters.keys() else {}
+        model = UMAP(n_components=COMPONENTS, random_state=seed, n_jobs=1, **known)
         return model.fit_transform(full_tokens(queue, seed))
 
 
