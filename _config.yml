@@ -21,10 +21,15 @@ sphinx:
   recursive_update: true # or `config` below replaces the theme's options, the Colab button among them
   extra_extensions: [sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon, sphinxarg.ext]
   local_extensions:
+    chapters: book/_ext
     repository_buttons: book/_ext
   config:
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    html_js_files: [drawer.js]
+    copybutton_exclude: .linenos, .gp, .go # copy the commands, without a prompt or what they print
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
     autodoc_typehints: none
     autodoc_preserve_defaults: true
     default_role: literal

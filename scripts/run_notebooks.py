@@ -16,6 +16,23 @@ from nbclient.exceptions import CellExecutionError, DeadKernelError
 
 ROOT = Path(__file__).resolve().parent.parent
 NOTEBOOKS = ROOT / "notebooks"
+# The first code cell of every notebook. It is written here once, and copied into each when it is run.
+SET_UP = """\
+# On Colab, this cell fetches ttlkit and installs it. In the project's own folder, it does nothing.
+import importlib.util
+import os
+import runpy
+import shutil
+import subprocess
+
+REPOSITORY = "{address}"  # the project's git address, if it has one
+if not importlib.util.find_spec("bookkit"):
+    if os.path.exists("ttlkit.zip"):
+        shutil.unpack_archive("ttlkit.zip", "ttlkit-project")
+    elif not os.path.exists("ttlkit-project"):
+        assert REPOSITORY, "Get ttlkit.zip from the book's Install page, upload it under Files, and rerun."
+        subprocess.run(["git", "clone", "--depth=1", REPOSITORY, "ttlkit-project"], check=True)
+    runpy.run_path("ttlkit-project/notebooks/bookkit/install.py", run_name="__main__")"""
 
 
 def address() -> str:
@@ -27,9 +44,9 @@ def address() -> str:
 
 def execute(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
-    setting = f'REPOSITORY = "{address()}"'
     for cell in notebook.cells:
-        cell.source = re.sub(r'(?m)^REPOSITORY = ".*"', setting, cell.source)
+        if cell.cell_type == "code" and re.search(r"(?m)^REPOSITORY = ", cell.source):
+            cell.source = SET_UP.format(address=address())
     NotebookClient(
         notebook,
         kernel_name="python3",

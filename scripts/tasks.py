@@ -17,8 +17,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 BUILD = ROOT / "_build"
-# What pages are made of or may quote. The book is built from a copy, which gets the fresh outputs.
-BOOK_SOURCES = "_config.yml _toc.yml *.md LICENSE book notebooks ttlkit data_manifests"
+# The book is built from a copy of these, which gets the fresh outputs.
+PROJECT = "*.yml *.md *.toml LICENSE Makefile book data_manifests notebooks results scripts tests ttlkit"
 
 
 def run(*arguments: str | Path) -> bool:
@@ -49,17 +49,24 @@ def notebooks_in(root: Path) -> list[Path]:
     return sorted((root / "notebooks").glob("*.ipynb"))
 
 
+def copy_sources(source: Path) -> None:
+    """Copy the project into a new folder, and pack it as the ttlkit.zip that the Install page offers."""
+    source.mkdir(parents=True)
+    left_out = shutil.ignore_patterns("__pycache__", ".*", "my-results", "ttlkit-project", "*.zip")
+    for path in (path for pattern in PROJECT.split() for path in ROOT.glob(pattern)):
+        if path.is_dir():
+            shutil.copytree(path, source / path.name, ignore=left_out)
+        else:
+            shutil.copy(path, source)
+    shutil.move(shutil.make_archive(str(source.parent / "ttlkit"), "zip", source), source / "book")
+
+
 def book() -> None:
     source, html = BUILD / "source", BUILD / "html"
     # From nothing each time: Sphinx gives a page's warnings only when it reads the page anew.
     for folder in (source, html, BUILD / ".doctrees", BUILD / "jupyter_execute"):
         shutil.rmtree(folder, ignore_errors=True)
-    source.mkdir(parents=True)
-    for path in (path for pattern in BOOK_SOURCES.split() for path in ROOT.glob(pattern)):
-        if path.is_dir():
-            shutil.copytree(path, source / path.name, ignore=shutil.ignore_patterns("__pycache__", ".*"))
-        else:
-            shutil.copy(path, source)
+    copy_sources(source)
     if not run("scripts/run_notebooks.py", *(path.relative_to(ROOT) for path in notebooks_in(source))):
         sys.exit("A notebook failed, so the book was not built.")
     jupyter_book = "from jupyter_book.cli.main import main; main()"  # it has no __main__
