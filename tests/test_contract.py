@@ -1,7 +1,8 @@
-"""What every built-in method must do. A new one is tested as soon as it has a name.
+"""What every built-in method must do. A new one is tested as soon as it is in the table of methods.
 
-Each method's logits are pinned with its version. For a new method, or after raising a version, run
-`python tests/test_contract.py`. It never changes the pin of a version that has one.
+Each method's logits are pinned with its version, in `stored/method_logits/NAME.json`. For a new method, or
+after raising a version, run `python tests/test_contract.py NAME`. It never changes the pin of a version that
+has one. To test settings that take a method down another path, name them too, as in `ttl:steps=2`.
 """
 
 import dataclasses
@@ -24,13 +25,14 @@ from torch.testing import assert_close
 
 import ttlkit
 from ttlkit.backbone import Backbone
-from ttlkit.evaluation.specs import built_in, configure, parse_method
+from ttlkit.evaluation.method_table import METHODS
+from ttlkit.evaluation.specs import configure, parse_method
 from ttlkit.inputs.classes import user_classes
 from ttlkit.methods.base import Need, Scores, Streaming
 from ttlkit.sample import Batch, Sample
 from ttlkit.task import Task, Training
 
-PINS = Path(__file__).parent / "stored" / "method_logits.json"
+PINS = Path(__file__).parent / "stored" / "method_logits"
 PIN_TOLERANCE = 0.01  # processors round differently, and a step along a gradient's sign magnifies that
 IMAGES = (0, 1, 2, 3, 4)
 CLASSES = user_classes(["cat", "dog", "sea lion"])
@@ -51,21 +53,21 @@ GIVEN = {
     "window": 3,
     "target": "bird",
 }
-# Settings that take a method down another path.
-VARIANTS = ["ttl:steps=2", "tpt:weighted=true", "ttr:rule=cls", "ttlsa:head=prompts"]
-CASES = sorted([method.name for method in built_in()] + VARIANTS)
+CASES = sorted({*METHODS, *(case for path in PINS.glob("*.json") for case in json.loads(path.read_bytes()))})
 
 
 @cache
 def method_of(case):
     method = parse_method(case)
     names = {field.name for field in dataclasses.fields(method)}
+    names -= {setting.partition("=")[0] for setting in case.split(":")[1:]}
     if Need.ATTRIBUTE_PROMPTS not in method.needs:
         names.discard("attributes")
     return configure(method, {name: value for name, value in GIVEN.items() if name in names})
 
 
 STREAMS = [case for case in CASES if Need.STREAM in method_of(case).needs]
+WHOLE_SETS = [case for case in CASES if Need.WHOLE_SET in method_of(case).needs]
 
 
 class Finder:
@@ -194,10 +196,6 @@ def state_of(backbone):
     return [(t.detach().numpy().tobytes(), t.requires_grad, t.grad) for t in tensors], modules
 
 
-def test_names_are_unique():
-    assert len(set(CASES)) == len(CASES)
-
-
 @pytest.mark.parametrize("case", CASES)
 def test_it_gives_finite_logits_that_are_not_clips(world, case):
     logits = world.alone(case)
@@ -223,9 +221,14 @@ def test_other_methods_do_not_affect_it(world, together, case):
         close(logits[case], world.alone(case))
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if case not in STREAMS])
+@pytest.mark.parametrize("case", [case for case in CASES if case not in STREAMS + WHOLE_SETS])
 def test_order_and_batching_do_not_affect_it(world, case):
     close(world.score([case], [(4, 2), (0,), (3,)])[case], world.alone(case)[[4, 2, 0, 3]])
+
+
+@pytest.mark.parametrize("case", WHOLE_SETS)
+def test_the_order_of_a_whole_set_does_not_affect_it(world, case):
+    close(world.score([case], [(4, 2, 0, 3, 1)])[case], world.alone(case)[[4, 2, 0, 3, 1]])
 
 
 @pytest.mark.parametrize("case", STREAMS)
@@ -250,6 +253,14 @@ def test_a_resumed_run_equals_an_unbroken_one(runs, case):
     np.testing.assert_allclose(resumed.confidence, plain.confidence, atol=1e-3)
 
 
+def pin_file(case):
+    return PINS / f"{case.partition(':')[0]}.json"
+
+
+def read_pins(path):
+    return json.loads(path.read_bytes()) if path.exists() else {}
+
+
 def pin_of(world, case):
     logits = [[round(x, 3) for x in row] for row in world.alone(case).tolist()]
     return {"version": method_of(case).version, "logits": logits}
@@ -268,19 +279,19 @@ def conflict(old, new):
 
 @pytest.mark.parametrize("case", CASES)
 def test_its_logits_are_those_of_its_version(world, case):
-    old, new = json.loads(PINS.read_bytes()).get(case), pin_of(world, case)
+    old, new = read_pins(pin_file(case)).get(case), pin_of(world, case)
     assert not conflict(old, new)
-    assert old and old["version"] == new["version"], "pin this version: python tests/test_contract.py"
+    assert old and old["version"] == new["version"], f"pin this version: python tests/test_contract.py {case}"
 
 
 def renew(path, current):
     """Pin new methods and versions, and return the refusals."""
-    pins = json.loads(path.read_bytes()) if path.exists() else {}
+    pins = read_pins(path)
     refusals = [f"{case}: {why}" for case, new in current.items() if (why := conflict(pins.get(case), new))]
     for case, new in current.items():
         if case not in pins or new["version"] > pins[case]["version"]:
             pins[case] = new
-    lines = ",\n".join(f"  {json.dumps(case)}: {json.dumps(pins[case])}" for case in sorted(current))
+    lines = ",\n".join(f"  {json.dumps(case)}: {json.dumps(pins[case])}" for case in sorted(pins))
     path.write_text(f"{{\n{lines}\n}}\n", encoding="utf-8", newline="\n")
     return refusals
 
@@ -299,4 +310,9 @@ def test_only_a_new_version_changes_a_pin(tmp_path, version, logit, kept, refuse
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         here = World(Path(scratch))
-        sys.exit("\n".join(renew(PINS, {case: pin_of(here, case) for case in CASES})) or None)
+        named = sys.argv[1:] or CASES
+        chosen = {*named, *(case for case in CASES if case.partition(":")[0] in named)}
+        refused = [
+            why for case in sorted(chosen) for why in renew(pin_file(case), {case: pin_of(here, case)})
+        ]
+        sys.exit("\n".join(refused) or None)

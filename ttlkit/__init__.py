@@ -10,6 +10,7 @@ _HOMES = {
     "InputError": "support.errors",
     "Method": "methods.base",
     "Streaming": "methods.base",
+    "WholeSet": "methods.base",
     "Backbone": "backbone",
     "Classifier": "classifier.models",
     "ZeroShot": "classifier.models",

@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 import ttlkit
-from ttlkit.cli import bench, data, predict, report, run
+from ttlkit.cli import bench, data, methods, predict, report, run
 from ttlkit.support.errors import InputError
 
 COMMANDS = {
@@ -13,6 +13,7 @@ COMMANDS = {
     "run": (run, "score methods on a benchmark, and store a record for each image"),
     "report": (report, "turn records into a table with intervals"),
     "data": (data, "list, download and verify benchmarks"),
+    "methods": (methods, "list the methods, with what each does and needs"),
     "bench": (bench, "time ttlkit against plain implementations"),
 }
 

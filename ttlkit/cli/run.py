@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ttlkit.cli.options import add_model_options, model_options, name_failures
+from ttlkit.evaluation.method_table import METHODS
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         required=True,
         action="append",
         metavar="A,B",
-        help="each NAME[:SETTING=VALUE] or file.py:Class",
+        help=f"each NAME[:SETTING=VALUE] or file.py:Class. Names: {', '.join(METHODS)}",
     )
     parser.add_argument(
         "--out", required=True, type=Path, metavar="DIR", help="for the records; run again to resume"

@@ -36,8 +36,13 @@ class Setup:
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # the manifest's, by method
 
 
+@dataclass(frozen=True)
+class Access:
+    training: Training | None = None
+
+
 class Job:
-    def __init__(self, method: Method, setup: Setup) -> None:
+    def __init__(self, method: Method, setup: Setup, access: Access | None = None) -> None:
         defaults = setup.settings.get(method.name, {})
         self.method = with_defaults(method, defaults)
         self.streaming = isinstance(self.method, Streaming) and self.method.history != 0
@@ -64,7 +69,7 @@ class Job:
             "total": setup.total,
             "group_sizes": json.dumps({k: dict(v) for k, v in setup.group_sizes.items()}),
         }
-        self.training: Training | None = None
+        self.training = access.training if access else None
         self.data: Path | None = None
         self.given = ""  # digest of the training images
         self.skipped: frozenset[str] = frozenset()

@@ -7,7 +7,6 @@ from functools import cache
 from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 import torch
 from tqdm import tqdm
@@ -18,10 +17,9 @@ from ttlkit.evaluation.jobs import Job
 from ttlkit.evaluation.scoring import Outcome, Scorer, isolated
 from ttlkit.evaluation.streams import Stream
 from ttlkit.inputs.items import Contents, Item
+from ttlkit.records.format import Row
 from ttlkit.records.store import Store
 from ttlkit.task import Task
-
-Row = dict[str, Any]
 
 
 class Loop:

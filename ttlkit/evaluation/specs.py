@@ -1,9 +1,7 @@
 """Methods as text: `ttl`, `ttl:steps=3:rank=8`, or `file.py:Class` for a user's own."""
 
 import dataclasses
-import importlib
 import math
-import pkgutil
 import re
 import types
 import typing
@@ -11,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+from ttlkit.evaluation.method_table import METHODS, find_entry
 from ttlkit.methods.base import Method
 from ttlkit.support.digests import file_digest
 from ttlkit.support.errors import InputError
@@ -32,18 +31,9 @@ _NEXT_SETTING = re.compile(r"[:,](?=\w+=)")
 _OWN = re.compile(r"(.+\.py):(\w+)")
 
 
-def built_in(first: str = "") -> Iterator[type[Method]]:
-    """Every named method in `methods/` and `baselines/`. The module called `first` is imported first."""
-    modules = [
-        f"{package}.{module.name}"
-        for package in ("ttlkit.methods", "ttlkit.baselines")
-        for module in pkgutil.iter_modules(importlib.import_module(package).__path__)
-    ]
-    for module in sorted(modules, key=lambda name: not name.endswith(f".{first}")):
-        for value in list(vars(importlib.import_module(module)).values()):
-            is_method = isinstance(value, type) and issubclass(value, Method) and value.__module__ == module
-            if is_method and vars(value).get("name"):
-                yield value
+def built_in() -> Iterator[type[Method]]:
+    """The class of every method in the table."""
+    return (entry.load() for entry in METHODS.values())
 
 
 def parse_methods(specs: Spec | Sequence[Spec]) -> list[Method]:
@@ -121,7 +111,7 @@ def spec_of(method: Method, defaults: Mapping[str, Any] | None = None) -> str:
     """The shortest text for a method, given the settings that a manifest supplies."""
     usual = {name: _as_json(value) for name, value in (defaults or {}).items()}
     changed = {name: value for name, value in settings_of(method).items() if usual.get(name, ...) != value}
-    return ":".join([name_of(method), *(f"{name}={_as_text(value)}" for name, value in changed.items())])
+    return ":".join([name_of(method), *(f"{name}={as_text(value)}" for name, value in changed.items())])
 
 
 def _find(head: str) -> type[Method]:
@@ -129,12 +119,7 @@ def _find(head: str) -> type[Method]:
         from ttlkit.evaluation.user_methods import load_class
 
         return load_class(Path(own[1]), own[2])
-    wanted = head.lower()
-    for candidate in built_in(first=wanted.split("-")[0]):
-        if candidate.name == wanted:
-            return candidate
-    known = ", ".join(sorted(candidate.name for candidate in built_in()))
-    raise InputError(f"Unknown method '{head}'; write NAME[:SETTING=VALUE] or file.py:Class. Names: {known}.")
+    return find_entry(head).load()
 
 
 def _convert(value: Any, hint: Any) -> Any:
@@ -169,7 +154,8 @@ def _as_json(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int | float) else repr(value)
 
 
-def _as_text(value: Any) -> str:
-    if isinstance(value, list):
-        return "+".join(map(_as_text, value))
+def as_text(value: Any) -> str:
+    """A setting's value as it is typed on the command line."""
+    if isinstance(value, list | tuple):
+        return "+".join(map(as_text, value))
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)

@@ -1,15 +1,22 @@
-"""The interface that every method shares: samples in, class scores out."""
+"""The three kinds of method: for one image at a time, for a stream, and for a whole set at once.
 
-import base64
+This module does not load torch, so that the table of methods can name their needs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from torch import Tensor
-
-from ttlkit.sample import Batch
 from ttlkit.support.errors import InputError
-from ttlkit.task import Task
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from ttlkit.sample import Batch
+    from ttlkit.task import Task
 
 
 class Need(StrEnum):
@@ -24,7 +31,8 @@ class Need(StrEnum):
     GENERAL_PROMPT = "general prompt"
     CHECKPOINT = "trained checkpoint"
     OTHER_MODEL = "another model"
-    STREAM = "stream"
+    STREAM = "stream"  # the earlier test images
+    WHOLE_SET = "whole set"  # all the other test images
 
 
 class Scores(NamedTuple):
@@ -33,8 +41,10 @@ class Scores(NamedTuple):
 
 
 def pack(vector: Tensor) -> str:
-    """A vector as a short JSON value for `Scores.details`: base64 of little-endian fp16."""
-    return base64.b64encode(vector.detach().cpu().numpy().astype("<f2").tobytes()).decode()
+    """A tensor as short text for `Scores.details`. `ttlkit.records.packing.unpack` reads it back."""
+    from ttlkit.records import packing  # NumPy would slow down `ttlkit --help`
+
+    return packing.pack(vector.detach().float().cpu().numpy())
 
 
 @dataclass(frozen=True)
@@ -98,3 +108,51 @@ class Streaming(Method):
     def scores(self, batch: Batch, task: Task) -> Tensor | Scores:
         """The batch as a stream of its own."""
         return self.advance(batch, task, {})
+
+
+@dataclass(frozen=True)
+class WholeSet(Method):
+    """A method that labels all the images together, so that each answer may depend on every other image.
+
+    A run calls `features` batch by batch and keeps the results on disk. It then calls `label` once. So an
+    interruption, or one more photo, costs no second pass through the encoder.
+    """
+
+    @property
+    def needs(self) -> tuple[Need, ...]:
+        return (Need.WHOLE_SET,)
+
+    def features(self, batch: Batch, task: Task) -> Tensor:
+        """What `label` needs of each image, [images, ...]. An image's row depends on no other image."""
+        return batch.embeddings()
+
+    def label(self, features: Tensor, task: Task) -> Tensor | Scores:
+        """Logits [images, classes], from the features of all the images."""
+        raise InputError(f"{type(self).__name__} does not define `label`; add it.")
+
+    def second_look(self, batch: Batch, task: Task) -> Tensor:
+        """Costlier features, [images, ...], for the images that `revise` asks to see again."""
+        raise InputError(f"{type(self).__name__} does not define `second_look`; add it.")
+
+    def revise(
+        self,
+        answer: Tensor | Scores,
+        features: Tensor,
+        task: Task,
+        look_again: Callable[[Sequence[int]], Tensor],
+    ) -> Tensor | Scores:
+        """The final logits, given the `answer` of `label`. By default they are that answer.
+
+        `look_again(rows)` returns the `second_look` of the images in one or more rows of `features`.
+        Those results are kept on disk too.
+        """
+        return answer
+
+    def scores(self, batch: Batch, task: Task) -> Tensor | Scores:
+        """The batch as a set of its own."""
+
+        def look_again(rows: Sequence[int]) -> Tensor:
+            return self.second_look(type(batch)(batch[row] for row in rows), task)
+
+        features = self.features(batch, task)
+        return self.revise(self.label(features, task), features, task, look_again)

@@ -1,11 +1,14 @@
 """The record format: one row per image and method. `book/records.md` documents it for users."""
 
 import warnings
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 FORMAT_VERSION = 1
+
+Row = dict[str, Any]  # one record, by column
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())  # repeats from row to row; a categorical in pandas
 
