@@ -1,6 +1,6 @@
 """What a method sees of an image. Each part is computed on demand, once, for all methods."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -182,8 +182,7 @@ class Batch(list[Sample]):
 
         def compute(batch: Batch) -> Tensor:
             x = vision.run(vision.embed(batch.pixels()), all_tokens=True)
-            for sample, embedding in zip(batch, vision.head(x), strict=True):
-                sample.memory.setdefault("centre", embedding)
+            batch.keep_embeddings(vision.head(x))
             return vision.project(x)
 
         return self.per_image("tokens", compute)
@@ -213,11 +212,27 @@ class Batch(list[Sample]):
 
     def per_image(self, key: Hashable, compute: Callable[["Batch"], Tensor]) -> Tensor:
         """A tensor with a row for each image. `compute` is asked only for images not yet known."""
-        if missing := [sample for sample in self if key not in sample.memory]:
-            (rows,) = self[0].backbone.chunked(lambda part: (compute(Batch(missing[part])),), len(missing))
-            for sample, row in zip(missing, rows, strict=True):
-                sample.memory[key] = row
-        return torch.stack([sample.memory[key] for sample in self])
+        return once_each(self, [key] * len(self), lambda rows: compute(Batch(self[i] for i in rows)))
+
+    def keep_embeddings(self, embeddings: Tensor) -> None:
+        """Offer the centre crops' embeddings, from a pass that made them anyway, to later methods."""
+        for sample, embedding in zip(self, embeddings, strict=True):
+            sample.memory.setdefault("centre", embedding)
+
+
+def once_each(
+    samples: Sequence[Sample], keys: Sequence[Hashable], compute: Callable[[list[int]], Tensor]
+) -> Tensor:
+    """A tensor with a row for each sample, which the sample remembers under the key at the same place.
+
+    `compute` gets the places whose rows are not known yet, and returns those rows. A sample may occur twice.
+    """
+    places = list(zip(samples, keys, strict=True))
+    if missing := [i for i, (sample, key) in enumerate(places) if key not in sample.memory]:
+        (rows,) = samples[0].backbone.chunked(lambda part: (compute(missing[part]),), len(missing))
+        for i, row in zip(missing, rows, strict=True):
+            samples[i].memory[keys[i]] = row
+    return torch.stack([sample.memory[key] for sample, key in places])
 
 
 def _hidden(backbone: Backbone, block: int, crops: Tensor) -> tuple[Tensor]:

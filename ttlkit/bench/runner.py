@@ -27,7 +27,8 @@ from ttlkit.bench.inputs import write_photos
 from ttlkit.bench.timing import interleave
 from ttlkit.evaluation.jobs import Setup, make_jobs
 from ttlkit.evaluation.specs import parse_methods
-from ttlkit.inputs.items import Contents, Item
+from ttlkit.inputs.file_digests import FileDigests
+from ttlkit.inputs.items import Item
 from ttlkit.records.format import SCHEMA
 
 CLASSES = ["cat", "dog"]
@@ -92,9 +93,9 @@ def large_store(work: Path) -> Iterator[Figure]:
         folder.mkdir(parents=True)
     for i in range(50_000):
         shutil.copyfile(pixel, benchmark / CLASSES[i % 2] / f"{i}.png")
-    dataset, contents = data.load(benchmark), Contents(out)
-    inputs = [contents.of_item(Item(e.id, e.path, e.label)) for e in dataset.examples]
-    contents.save()
+    dataset, digests = data.load(benchmark), FileDigests(out)
+    inputs = [digests.of_item(Item(e.id, e.path, e.label)) for e in dataset.examples]
+    digests.save()
     about, methods = dataset.benchmark, ",".join(["clip", *(f"ttl:views={n}" for n in range(1, 10))])
     setup = Setup(
         about.name, classes_of(about), DEFAULT_BACKBONE, 0, "test", "shuffled", about.source, 50_000

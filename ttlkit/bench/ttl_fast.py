@@ -13,7 +13,8 @@ from ttlkit.bench.timing import seconds
 from ttlkit.evaluation.access import classes_of
 from ttlkit.evaluation.jobs import Job, Setup
 from ttlkit.evaluation.loop import Loop, Row
-from ttlkit.inputs.items import Contents, Item
+from ttlkit.inputs.file_digests import FileDigests
+from ttlkit.inputs.items import Item
 from ttlkit.methods.base import Method
 from ttlkit.methods.ttl import TTL
 from ttlkit.methods.ttl_fast import TTLFast
@@ -57,6 +58,6 @@ def _predict(method: Method, task: Task, paths: list[Path], rows: list[Row]) -> 
     job = Job(method, Setup("timing", task.classes, task.backbone.name))
     job.todo = set(range(len(paths)))
     with Store(None) as store:
-        Loop([job], [Item(str(path), path) for path in paths], task, store, Contents(None)).run(
+        Loop([job], [Item(str(path), path) for path in paths], task, store, FileDigests(None)).run(
             False, rows.extend
         )

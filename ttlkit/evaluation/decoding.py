@@ -11,8 +11,9 @@ from typing import NamedTuple
 import torch
 
 from ttlkit.evaluation.jobs import Job
+from ttlkit.inputs.file_digests import FileDigests
 from ttlkit.inputs.images import open_image
-from ttlkit.inputs.items import Contents, Item
+from ttlkit.inputs.items import Item
 from ttlkit.methods.base import Need
 from ttlkit.sample import Sample
 from ttlkit.support.errors import ImageError
@@ -30,9 +31,9 @@ class Decoder:
     """Turns the items at given positions into samples, with as many views ready as the jobs will ask for."""
 
     def __init__(
-        self, jobs: Sequence[Job], items: Sequence[Item], task: Task, contents: Contents, cache: Path | None
+        self, jobs: Sequence[Job], items: Sequence[Item], task: Task, digests: FileDigests, cache: Path | None
     ) -> None:
-        self.jobs, self.items, self.task, self.contents = jobs, items, task, contents
+        self.jobs, self.items, self.task, self.digests = jobs, items, task, digests
         self.cache, self.backbone = cache, task.backbone
 
     def batches(self, positions: list[int]) -> Iterator[list[Loaded]]:
@@ -59,7 +60,7 @@ class Decoder:
 
     def load(self, position: int, views: int) -> Loaded:
         item = self.items[position]
-        content = self.contents.of_item(item)
+        content = self.digests.of_item(item)
         try:
             sample = Sample(open_image(item.photo), self.backbone, self.task.seed, self.cache)
         except ImageError as error:
