@@ -338,3 +338,14 @@ def test_reporting_imports_no_torch_and_the_command_nothing_heavy():
         "import ttlkit.reporting.export, ttlkit.reporting.style; assert 'torch' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".md", ".tex"])
+def test_notes_in_an_earlier_report_are_never_lost(awkward, tmp_path, suffix):
+    path = tmp_path / f"r{suffix}"
+    Report.of(variants_of(made("clip", runs(3))), "clip").save(path)
+    awkward.save(path)
+    path.write_bytes(noted := path.read_bytes() + b"my note\n")
+    with pytest.raises(InputError, match="was edited"):
+        awkward.save(path)
+    assert path.read_bytes() == noted

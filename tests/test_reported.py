@@ -42,8 +42,8 @@ def test_three_printed_differences_do_not_add_up_and_all_else_does():
 
 
 def test_a_mistyped_cell_is_caught(monkeypatch):
-    tables = copy.deepcopy(module._tables())
+    tables = copy.deepcopy(module.paper_tables())
     tables[0]["methods"]["tpt"][0] += 0.1
     tables[-1]["rows"][0]["worst_group"] += 0.1
-    monkeypatch.setattr(module, "_tables", lambda: tables)
+    monkeypatch.setattr(module, "paper_tables", lambda: tables)
     assert set(discrepancies().column) >= {"shift-average", "waterbirds gap"}

@@ -7,12 +7,11 @@ Its *gain* is one method's score minus another's. Arguments are fractions; resul
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import nan
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
-from statsmodels.stats.proportion import proportion_confint
-from statsmodels.stats.weightstats import DescrStatsW
 
 Scores = NDArray[np.float64]  # [images]
 
@@ -48,7 +47,7 @@ def accuracy(scores: Scores) -> Estimate:
     """The mean score, with Wilson's interval."""
     if not len(scores):
         return Estimate()
-    return _percent(scores.mean(), *proportion_confint(scores.sum(), len(scores), ALPHA, "wilson"))
+    return _percent(scores.mean(), *_wilson(scores.mean(), len(scores), ALPHA))
 
 
 def weighted_accuracy(strata: Sequence[Scores], weights: Sequence[float]) -> Estimate:
@@ -67,9 +66,17 @@ def difference(strata: Sequence[Scores], weights: Sequence[float]) -> Estimate:
     if max(per_image) > min(per_image) * (1 + 1e-9) or (gains != gains.round()).any():
         return found
     # Every image counts the same and is won, lost or tied, so an exact test exists.
-    won, changed = int((gains > 0).sum()), np.count_nonzero(gains)
-    p = stats.binom.cdf(min(won, changed - won), changed, 0.5) * 2
-    return replace(found, p=min(float(p), 1.0), test="McNemar")
+    won, changed = int((gains > 0).sum()), int(np.count_nonzero(gains))
+    return replace(found, p=float(stats.binomtest(won, changed).pvalue) if changed else 1.0, test="McNemar")
+
+
+def mean_of_strata(strata: Sequence[Scores]) -> Estimate:
+    """100 times the mean of the strata's means, with a t interval, for values that have no fixed range."""
+    if not strata:
+        return Estimate()
+    value = 100 * float(np.mean([stratum.mean() for stratum in strata]))
+    error = 100 * float(np.linalg.norm([stats.sem(stratum) for stratum in strata])) / len(strata)
+    return _t_interval(value, error, sum(map(len, strata)) - len(strata))
 
 
 def worst_group(groups: Sequence[Scores]) -> Estimate:
@@ -79,8 +86,8 @@ def worst_group(groups: Sequence[Scores]) -> Estimate:
         return Estimate()
     right, images = np.array([(group.sum(), len(group)) for group in seen]).T
     # Only the truly worst group's lower bound must hold, but any group's upper bound can be the lowest.
-    low, _ = proportion_confint(right, images, ALPHA, "wilson")
-    _, high = proportion_confint(right, images, ALPHA / len(seen), "wilson")
+    low, _ = _wilson(right / images, images, ALPHA)
+    _, high = _wilson(right / images, images, ALPHA / len(seen))
     return _percent((right / images).min(), low.min() if len(seen) == len(groups) else 0, high.min())
 
 
@@ -143,18 +150,31 @@ def _weighted_mean(strata: Sequence[Scores], weights: Sequence[float], padding: 
     parts = share**2 / images / (share**2 / images).sum()
     means, errors = np.array([_padded(s, padding, part) for s, part in zip(strata, parts, strict=True)]).T
     centre, error = share @ means, np.linalg.norm(share * errors)
-    freedom = images.sum() + 2 * padding.count - len(strata)
-    margin = stats.t.isf(ALPHA / 2, freedom) * error
+    padded = _t_interval(centre, error, images.sum() + 2 * padding.count - len(strata))
     value = share @ [stratum.mean() for stratum in strata]
-    found = _percent(value, max(centre - margin, padding.lowest), centre + margin)
-    return replace(found, p=float(2 * stats.t.sf(abs(centre) / error, freedom)), test="t")
+    return replace(_percent(value, max(padded.low, padding.lowest), padded.high), p=padded.p, test="t")
+
+
+def _t_interval(mean: float, error: float, freedom: float) -> Estimate:
+    """Student's interval around a mean with this standard error, and his test of the mean against zero."""
+    margin = float(stats.t.isf(ALPHA / 2, freedom)) * error
+    p = float(2 * stats.t.sf(abs(mean) / error, freedom)) if error else nan
+    return Estimate(mean, mean - margin, mean + margin, p, "t")
+
+
+def _wilson(share: Any, images: Any, alpha: float) -> tuple[Any, Any]:
+    """Wilson's interval. SciPy's takes whole counts only, and a score that is a mean over seeds is not one."""
+    pull = stats.norm.isf(alpha / 2) ** 2 / images
+    centre, margin = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return np.maximum((centre - margin) / (1 + pull), 0), (centre + margin) / (1 + pull)
 
 
 def _padded(values: Scores, padding: _Padding, part: float) -> tuple[float, float]:
     """The mean and its standard error, after adding this part of the padding."""
     weights = np.append(np.ones(len(values)), [padding.count * part] * 2)
-    described = DescrStatsW(np.append(values, [padding.lowest, 1]), weights)
-    return described.mean, described.std_mean
+    values = np.append(values, [padding.lowest, 1])
+    mean = np.average(values, weights=weights)
+    return mean, np.sqrt(np.average((values - mean) ** 2, weights=weights) / (weights.sum() - 1))
 
 
 def _percent(value: float, low: float, high: float) -> Estimate:

@@ -13,11 +13,10 @@ from ttlkit.reporting.tables import Table, notes, tables
 from ttlkit.reporting.variants import Records, Variant, variants_of
 from ttlkit.support import spreadsheet
 from ttlkit.support.errors import InputError
-from ttlkit.support.files import replacing
+from ttlkit.support.outputs import save_output
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#{}]|:(?=//)")  # with the marks of MyST and of GitHub
-_A_REPORT = re.compile(r"dataset,backbone,method,|(### |\\noindent).*\nPercentages, with 95", re.DOTALL)
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     # A row that starts with [ or * would be read as an option of the \\ before it.
@@ -61,21 +60,9 @@ class Report:
         return as_csv(self.per_dataset)
 
     def save(self, path: Path) -> None:
-        """Write the format that the file's suffix names. Only an earlier report is overwritten."""
+        """Write the format that the file's suffix names. Only a report that nobody edited is replaced."""
         render, encoding = format_of(path)
-        if path.is_file() and (old := path.read_text(encoding, "replace")) and not _A_REPORT.match(old):
-            raise InputError(
-                f"{path} holds something other than a report; choose another name, or delete it."
-            )
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as file:
-                file.write(render(self).encode(encoding))
-        except OSError as error:
-            cause = error.strerror or error
-            raise InputError(
-                f"{path} cannot be written ({cause}). Close it, or choose another path."
-            ) from error
+        save_output(path, render(self).encode(encoding))
 
     def _text(self, block: Callable[[Table], str], escape: Callable[[str], str], between: str) -> str:
         remarks = notes(self.per_dataset, self.pooled, self.baseline)

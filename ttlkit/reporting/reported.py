@@ -26,7 +26,7 @@ def reported() -> pd.DataFrame:
 def checks() -> pd.DataFrame:
     """Each printed average, difference or gap beside the value that its row gives, with a status."""
     rows = []
-    for table in _tables():
+    for table in paper_tables():
         for names, printed, computed, tolerance in _sums(table):
             status = "adds up" if abs(printed - computed) <= tolerance else "does not add up"
             status = "cells missing" if pd.isna(printed - computed) else status
@@ -53,7 +53,7 @@ def values_for(variant: Variant) -> dict[str, Any]:
 
 
 @cache
-def _tables() -> list[dict[str, Any]]:
+def paper_tables() -> list[dict[str, Any]]:
     paths = sorted((bundled("data_manifests") / "reported").glob("*.yaml"))
     return [yaml.safe_load(path.read_text(encoding="utf-8")) for path in paths]
 
@@ -69,7 +69,7 @@ def _rows(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
 def _values() -> list[dict[str, Any]]:
     return [
         {"note": ""} | table | row | {"metric": metric, "value": row[metric]}
-        for table in _tables()
+        for table in paper_tables()
         for row in _rows(table)
         for metric in _METRICS
         if row.get(metric) is not None
