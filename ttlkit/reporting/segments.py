@@ -16,9 +16,7 @@ _COLUMNS = 3
 def plot_segments(method: TTR, sample: Sample, task: Task) -> Figure:
     """The photo as a stream of its own: its segments, the core, and the prediction before and after."""
     batch = Batch([sample])
-    (queue,) = method.join(batch, {})
-    segments = method.segment(sample, queue)
-    core = method.choose(sample, queue.tokens[-1], segments, task)
+    segments, core = method.explain(sample, task)
     before, after = task.logits(batch.embeddings())[0], method.advance(batch, task, {}).logits[0]
 
     def filled(mask: np.ndarray) -> np.ndarray:
