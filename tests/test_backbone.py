@@ -113,8 +113,6 @@ def test_a_gpu_gets_the_precision_that_it_has_hardware_for(monkeypatch, capabili
         ({"model": "ViT-Z-1/openai"}, "Unknown backbone"),
         ({"model": "ViT-B-16"}, "names no weights"),
         ({"model": "ViT-B-16/opnai"}, "one of: openai"),
-        ({"model": "RN50/openai"}, "not a plain vision transformer"),
-        ({"model": "convnext_base/laion400m_s13b_b51k"}, "not a plain vision transformer"),
         ({"model": torch.nn.Linear(1, 1)}, "not an open_clip model"),
         ({"device": "gpu"}, "Device 'gpu'"),
         ({"device": "cuda:99"}, "Device 'cuda:99'"),

@@ -57,10 +57,12 @@ class Task(Memory):
     @property
     def text(self) -> Tensor:
         """Unit embeddings of the class prompts, [classes, dimensions], always computed in fp32."""
-        return self.once("text", lambda: self.backbone.fp32.encode_text(self.classes.prompts))
+        return self.once("text", lambda: self.backbone.fp32.class_embeddings(self.classes.prompts))
 
     def logits(self, embeddings: Tensor, text: Tensor | None = None) -> Tensor:
-        return self.backbone.scale * embeddings @ (self.text if text is None else text).T
+        """The model's logits for these image embeddings, against `text` or else the class prompts."""
+        logits = self.backbone.scale * embeddings @ (self.text if text is None else text).T
+        return logits + self.backbone.bias if self.backbone.bias else logits
 
     @property
     def training(self) -> Training:

@@ -56,10 +56,6 @@ def _parse(name: str) -> tuple[str, str, bool]:
     config = open_clip.get_model_config(architecture) if architecture in open_clip.list_models() else None
     if config is None:
         raise InputError(f"Unknown backbone '{name}'; write ARCHITECTURE/WEIGHTS, such as ViT-B-16/openai.")
-    vision = config.get("vision_cfg", {})
-    timm_name = vision.get("timm_model_name")
-    if not (timm_name.startswith("vit_") if timm_name else isinstance(vision.get("layers"), int)):
-        raise not_a_vit(name)
     tag = open_clip.get_pretrained_cfg(architecture, weights)
     if not tag and not Path(weights).is_file():
         known = ", ".join(open_clip.list_pretrained_tags_by_model(architecture)) or "none"
@@ -68,12 +64,6 @@ def _parse(name: str) -> tuple[str, str, bool]:
         )
     # open_clip only warns when the weights were trained with another activation than the architecture's.
     return architecture, weights, bool(tag.get("quick_gelu"))
-
-
-def not_a_vit(name: str) -> InputError:
-    return InputError(
-        f"Backbone '{name}' is not a plain vision transformer; use one such as ViT-B-16/openai."
-    )
 
 
 class _SkipInitialisation(torch.overrides.TorchFunctionMode):

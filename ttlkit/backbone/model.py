@@ -9,9 +9,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ttlkit.backbone.devices import DTYPES, choose_device, choose_precision
-from ttlkit.backbone.loading import adopt_model, load_model, not_a_vit
-from ttlkit.backbone.towers import Text, TimmVision, Vision
+from ttlkit.backbone.devices import DTYPES, choose_device, choose_precision, images_per_pass
+from ttlkit.backbone.embedding_cache import kept_on_disk
+from ttlkit.backbone.loading import adopt_model, load_model
+from ttlkit.backbone.prompt_encoding import encode_like_siglip, encode_sharing_beginnings, is_like_siglip
+from ttlkit.backbone.towers import Text, TimmVision, Vision, finite
 from ttlkit.inputs.views import Framing
 from ttlkit.support.backbone_names import DEFAULT_BACKBONE, backbone_name
 from ttlkit.support.digests import digest
@@ -38,20 +40,27 @@ class Backbone:
         self.precision = choose_precision(precision, self.device)
         if isinstance(model, str):
             self.name = backbone_name(model)
-            self.model, self.tokenizer = load_model(model)
+            self.frozen, self.tokenizer = load_model(model)
         else:
             from open_clip import SimpleTokenizer
 
-            self.model = adopt_model(model, untrained)
-            self.tokenizer = tokenizer or SimpleTokenizer(context_length=self.model.context_length)
-            weights = (w.cpu().contiguous().numpy().tobytes() for w in self.model.state_dict().values())
-            self.name = f"own/{digest(repr(self.model), *map(digest, weights))}"
-        self.model.to(self.device)
-        self.scale = float(self.model.logit_scale.exp())
-        # Images that go through the blocks at once. On a CPU a few stay in cache, and beat many.
-        self.chunk = 8 if self.device.type == "cpu" else 64
+            self.frozen = adopt_model(model, untrained)
+            self.tokenizer = tokenizer or SimpleTokenizer(context_length=self.frozen.context_length)
+            weights = (w.cpu().contiguous().numpy().tobytes() for w in self.frozen.state_dict().values())
+            self.name = f"own/{digest(repr(self.frozen), *map(digest, weights))}"
+        self.frozen.to(self.device)
+        self.scale = float(self.frozen.logit_scale.exp())
+        bias = getattr(self.frozen, "logit_bias", None)  # SigLIP adds one number to every logit
+        self.bias = 0.0 if bias is None else float(bias)
+        self.chunk = images_per_pass(self.device)
         self._read_preprocessing()
-        self.vision = self._vision()
+        self._stages = _stages_of(self.frozen.visual)
+
+    @cached_property
+    def model(self) -> Any:
+        """An ordinary fp32 open_clip module with these weights. It is a copy, so it is safe to train."""
+        with torch.inference_mode(False):
+            return copy.deepcopy(self.frozen)
 
     @cached_property
     def fp32(self) -> "Backbone":
@@ -60,15 +69,33 @@ class Backbone:
             return self
         twin = copy.copy(self)
         twin.precision = "fp32"
-        twin.vision = twin._vision()
-        vars(twin).pop("text", None)
+        for tower in ("vision", "text"):
+            vars(twin).pop(tower, None)
         return twin
 
     @cached_property
+    def vision(self) -> Vision:
+        """The image encoder in stages. Only a plain vision transformer has them; see `has_stages`."""
+        if self._stages is None:
+            raise InputError(
+                f"This method works inside a plain vision transformer, and '{self.name}' has another kind of "
+                "image encoder; choose a backbone such as ViT-B-16/openai, or a method such as clip or tpt."
+            )
+        return self._stages(self._weights_for_stages.visual, DTYPES[self.precision])
+
+    @cached_property
     def text(self) -> Text:
+        """The text encoder in stages. Only CLIP's own kind has them; see `has_clip_text`."""
         if not self.has_clip_text:
-            raise InputError(f"This method needs CLIP's own text encoder, which '{self.name}' does not have.")
-        return Text(self.model, DTYPES[self.precision])
+            raise InputError(
+                f"This method works inside CLIP's own text encoder, and '{self.name}' has another kind; "
+                "choose a backbone such as ViT-B-16/openai, or a method such as clip or zero."
+            )
+        return Text(self._weights_for_stages, DTYPES[self.precision])
+
+    @property
+    def has_stages(self) -> bool:
+        return self._stages is not None
 
     def normalise(self, crops: Tensor) -> Tensor:
         """uint8 [n, height, width, 3] to the model's input, fp32 [n, 3, height, width] on the device."""
@@ -77,38 +104,55 @@ class Backbone:
 
     def encode_images(self, pixels: Tensor) -> Tensor:
         """Normalised pixels to unit embeddings [n, dimensions]."""
-        vision = self.vision
-        return self.chunked(lambda part: (vision.head(vision.run(vision.embed(pixels[part]))),), len(pixels))[
-            0
-        ]
+
+        def encode(part: slice) -> tuple[Tensor]:
+            if self.has_stages:
+                return (self.vision.head(self.vision.run(self.vision.embed(pixels[part]))),)
+            with torch.autocast(self.device.type, DTYPES[self.precision], enabled=self.precision != "fp32"):
+                embeddings = self.frozen.encode_image(pixels[part], normalize=False)
+            return (finite(F.normalize(embeddings.float(), dim=-1)),)
+
+        return self.chunked(encode, len(pixels))[0]
 
     def tokenize(self, prompts: Sequence[str]) -> Tensor:
         """Token ids [n, context length]. A prompt that would be cut short is refused."""
         tokens = self.tokenizer(list(prompts))
         length = tokens.shape[1]
-        for prompt, last, before in zip(prompts, tokens[:, -1], tokens[:, -2], strict=True):
-            if last != before and not torch.equal(*self._with_room(prompt, length)):
+        for row in (tokens[:, -1] != tokens[:, -2]).nonzero()[:, 0].tolist():  # these end without padding
+            if not torch.equal(*self._with_room(prompts[row], length)):
                 raise InputError(
-                    f"The prompt {prompt[:60] + '...'!r} is longer than the {length} tokens "
+                    f"The prompt {prompts[row][:60] + '...'!r} is longer than the {length} tokens "
                     "that the text encoder reads; shorten the class, its description or the template."
                 )
         return tokens.to(self.device)
 
     def encode_text(self, prompts: Sequence[str], unit: bool = True) -> Tensor:
-        """Prompts to embeddings [n, dimensions], each encoded only as far as its end token."""
+        """Prompts to embeddings [n, dimensions], of length 1 unless `unit` is false."""
         tokens = self.tokenize(prompts)
-        ends = tokens.argmax(-1)  # the end token has the highest id
-        order = ends.argsort(stable=True)
-
-        def encode(part: slice) -> tuple[Tensor]:
-            rows = order[part]
-            if not self.has_clip_text:
-                return (self.model.encode_text(tokens[rows], normalize=False),)
-            words = self.text.words(tokens[rows, : int(ends[rows].max()) + 1])
-            return (self.text.head(self.text.run(self.text.embed(words)), ends[rows]),)
-
-        embeddings = self.chunked(encode, len(tokens), per_image=16)[0][order.argsort()]
+        if self.has_clip_text:
+            embeddings = encode_sharing_beginnings(self, tokens)
+        elif is_like_siglip(self.frozen):
+            embeddings = encode_like_siglip(self, tokens, DTYPES[self.precision])
+        else:
+            (embeddings,) = self.chunked(
+                lambda part: (self.frozen.encode_text(tokens[part], normalize=False),), len(tokens)
+            )
         return F.normalize(embeddings, dim=-1) if unit else embeddings
+
+    def class_embeddings(self, prompts: Sequence[str], per_class: int = 1) -> Tensor:
+        """Unit embeddings [classes, dimensions], each the mean of `per_class` consecutive prompts.
+
+        They are kept on disk, under a digest of the weights, the precision and the prompts.
+        """
+
+        def encode() -> Tensor:
+            embeddings = self.encode_text(prompts)
+            if per_class == 1:
+                return embeddings
+            return F.normalize(embeddings.unflatten(0, (-1, per_class)).mean(1), dim=-1)
+
+        key = digest(self._identity, self.precision, self.device.type, list(prompts), per_class)
+        return kept_on_disk(key, encode).to(self.device)
 
     def chunked(
         self, compute: Callable[[slice], tuple[Tensor, ...]], stop: int, start: int = 0, per_image: int = 1
@@ -127,7 +171,18 @@ class Backbone:
                 if self.chunk == 1:
                     raise
                 self.chunk //= 2
-        return tuple(torch.cat(column) for column in zip(*parts, strict=True))
+        return parts[0] if len(parts) == 1 else tuple(map(torch.cat, zip(*parts, strict=True)))
+
+    @cached_property
+    def _identity(self) -> str:
+        """More than the name, since a hub's model can be replaced and a user can pass any tokenizer."""
+        samples = torch.cat([weight.flatten()[:16] for weight in self.frozen.parameters()])
+        tokens = self.tokenizer(["A photo of 2 Cafés, (probably)."])
+        return digest(self.name, repr(self.frozen), samples.tolist(), tokens.tolist())
+
+    @property
+    def _weights_for_stages(self) -> Any:
+        return self.frozen
 
     def _with_room(self, prompt: str, length: int) -> tuple[Tensor, Tensor]:
         """The tail of a prompt's tokens at the model's length, and the same places when given more."""
@@ -136,14 +191,18 @@ class Backbone:
 
     @property
     def has_clip_text(self) -> bool:
-        causal = getattr(self.model, "attn_mask", None) is not None
-        return causal and getattr(self.model, "text_pool_type", None) == "argmax"
+        return (
+            getattr(self.frozen, "attn_mask", None) is not None
+            and getattr(self.frozen, "text_pool_type", None) == "argmax"
+            and isinstance(self.frozen.text_projection, Tensor)
+            and _has_plain_blocks(self.frozen.transformer)
+        )
 
     def _read_preprocessing(self) -> None:
         from open_clip import OPENAI_DATASET_MEAN, OPENAI_DATASET_STD
 
-        config = getattr(self.model.visual, "preprocess_cfg", {})
-        size = self.model.visual.image_size
+        config = getattr(self.frozen.visual, "preprocess_cfg", {})
+        size = self.frozen.visual.image_size
         if not isinstance(size, int) and size[0] != size[1]:
             raise InputError(f"'{self.name}' takes images of {size}; choose a backbone for square ones.")
         self.framing = Framing(
@@ -154,15 +213,18 @@ class Backbone:
         self.mean = torch.tensor(config.get("mean", OPENAI_DATASET_MEAN), device=self.device).view(3, 1, 1)
         self.std = torch.tensor(config.get("std", OPENAI_DATASET_STD), device=self.device).view(3, 1, 1)
 
-    def _vision(self) -> Vision:
-        """The staged encoder, if the model is made of the parts that it knows."""
-        visual, dtype = self.model.visual, DTYPES[self.precision]
-        trunk = getattr(visual, "trunk", None)
-        if type(visual).__name__ == "VisionTransformer":
-            if all(type(b).__name__ == "ResidualAttentionBlock" for b in visual.transformer.resblocks):
-                return Vision(visual, dtype)
-        elif trunk is not None and type(trunk).__name__ == "VisionTransformer":
-            norms = {name for name, part in trunk.blocks[0].named_modules() if "Norm" in type(part).__name__}
-            if type(trunk.blocks[0]).__name__ == "Block" and norms == {"norm1", "norm2"}:
-                return TimmVision(visual, dtype)
-        raise not_a_vit(self.name)
+
+def _stages_of(visual: Any) -> type[Vision] | None:
+    """The class that can run this image encoder in stages, if it is made of parts that one knows."""
+    trunk = getattr(visual, "trunk", None)
+    if type(visual).__name__ == "VisionTransformer" and _has_plain_blocks(visual.transformer):
+        return Vision
+    if trunk is not None and type(trunk).__name__ == "VisionTransformer":
+        norms = {name for name, part in trunk.blocks[0].named_modules() if "Norm" in type(part).__name__}
+        if type(trunk.blocks[0]).__name__ == "Block" and norms == {"norm1", "norm2"}:
+            return TimmVision
+    return None
+
+
+def _has_plain_blocks(transformer: Any) -> bool:
+    return all(type(block).__name__ == "ResidualAttentionBlock" for block in transformer.resblocks)

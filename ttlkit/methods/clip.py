@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from torch import Tensor
-from torch.nn import functional as F
 
 from ttlkit.inputs.classes import fill
 from ttlkit.methods.base import Method
@@ -35,10 +34,10 @@ class Ensemble(Method):
 
 
 def mean_text(task: Task, templates: tuple[str, ...]) -> Tensor:
+    """Each class's mean unit embedding over the templates, [classes, dimensions]."""
+
     def encode() -> Tensor:
         prompts = [fill(template, phrase) for phrase in task.classes.phrases for template in templates]
-        return F.normalize(
-            task.backbone.encode_text(prompts).unflatten(0, (-1, len(templates))).mean(1), dim=-1
-        )
+        return task.backbone.class_embeddings(prompts, per_class=len(templates))
 
     return task.once(("mean text", templates), encode)
