@@ -32,7 +32,14 @@ groups: [[dark-haired woman, dark-haired man], [blond woman, blond man]]
 group_sizes:
   test: {dark-haired woman: 9767, dark-haired man: 7535, blond woman: 2480, blond man: 180}
 settings:
-  ttr: {queue: 12, clusters: 3, general: &general A photo of visible hair.}
+  ttr:  # as in the authors' CelebA notebook
+    general: &general A photo of visible hair.
+    queue: 12
+    clusters: 3
+    sigma: 0.85
+    rule: cosine
+    pooling: first
+    class_pooling: last
   ttr-plus: {general: *general}
   # The baselines' own prompts. RoboShot's are stereotypes from a language model, which it tries to remove.
   orth-cali:

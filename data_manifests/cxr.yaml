@@ -14,7 +14,7 @@ classes: [no pneumothorax, pneumothorax]
 prompts: [a photo of no pneumothorax., a photo of a pneumothorax.]
 groups: [[no pneumothorax], [pneumothorax]]
 settings:
-  ttr: {queue: 42, clusters: 3, general: &general An X-ray of a lung.}
+  ttr: {queue: 42, clusters: 3, general: &general An X-ray of a lung.}  # the supplement's; there is no notebook
   ttr-plus: {general: *general}
   roboshot:
     harmful: [

@@ -19,7 +19,14 @@ groups: [[benign without patch, benign with patch], [malignant without patch, ma
 group_sizes:  # inferred from the accuracies stored in TTR's notebook; no malignant test image has a patch
   test: {benign without patch: 437, benign with patch: 55, malignant without patch: 126}
 settings:
-  ttr: {queue: 32, clusters: 3, general: &general A photo of melanoma.}
+  ttr:  # as in the authors' ISIC notebook, which also shows the masked images to BiomedCLIP (see `classifier`)
+    general: &general A photo of melanoma.
+    queue: 32
+    clusters: 3
+    sigma: 0.85
+    centred: true
+    rule: cls
+    pooling: end
   ttr-plus: {general: *general}
   tie: &tie {prompts: [There exists no color patch, There exists a color patch]}
   tie-star: *tie

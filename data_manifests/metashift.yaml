@@ -12,13 +12,14 @@ downloads:
     into: metashifts/MetaDatasetCatDog
     url: https://drive.usercontent.google.com/download?id=11ekqHZcYcTRsWoChXPvEje4ShDGKNsnl&export=download&confirm=t
     keep: MetaDatasetCatDog
+template: a photo of a {}  # the notebook has no full stop
 classes: [cat, dog]
 groups: [[cat], [dog]]
 group_sizes:
   test: {cat: 235, dog: 306}
 settings:
-  ttr: {queue: 24, clusters: 3, general: &general a photo of a pet.}
-  ttr-plus: {general: *general}
+  ttr: {queue: 24, clusters: 3, sigma: 0.71, general: a photo of pet.}  # as in the authors' MetaShift notebook
+  ttr-plus: {general: a photo of a pet.}
   orth-cali: &phrases {attributes: [indoors, outdoors]}  # ours
   perception-clip: *phrases
   roboshot: *phrases

@@ -13,7 +13,7 @@ manual: >-
   https://github.com/facebookresearch/Whac-A-Mole, and move the urbancars folder that it makes into the
   data folder.
 classes: [urban car, country car]
-prompts: [a photo of an urban car., a photo of a country car.]
+prompts: [a photo of an urban car, a photo of a country car]  # the notebook has no full stops
 groups: [[urban car in town, urban car in the country], [country car in town, country car in the country]]
 group_sizes:
   test:
@@ -22,7 +22,7 @@ group_sizes:
     country car in town: 250
     country car in the country: 250
 settings:
-  ttr: {queue: 50, clusters: 3, general: &general a photo of a car.}
+  ttr: {queue: 50, clusters: 3, sigma: 0.75, general: &general a photo of a car.}  # as in the authors' notebook
   ttr-plus: {general: *general}
   orth-cali: &phrases {attributes: [with an urban background, with a country background]}  # ours
   perception-clip: *phrases

@@ -16,11 +16,14 @@ from torch.testing import assert_close
 from torchvision.transforms.functional import gaussian_blur
 
 from bookkit.masks import OV_WEIGHTS, background_study, mask_quality
-from ttlkit.sample import Sample
+from ttlkit.baselines.detectors import GDINOSAM, TrueMask
+from ttlkit.methods.ttr import TTR
+from ttlkit.sample import Batch, Sample
 from ttlkit.segmentation import masks
 from ttlkit.segmentation.fills import masked
+from ttlkit.segmentation.pca import components
 from ttlkit.segmentation.queue import Queue
-from ttlkit.segmentation.segmenters import SEGMENTERS, arg_max, umap
+from ttlkit.segmentation.segmenters import SEGMENTERS, largest_coordinate, umap
 from ttlkit.support.errors import InputError
 
 
@@ -41,15 +44,17 @@ def queue_of(seeds, length):
 def test_images_that_left_the_queue_leave_no_trace(seeds, length):
     long, short = queue_of(seeds, length), queue_of(seeds[-length:], length)
     assert long.images == tuple(seeds[-length:])
-    assert torch.equal(long.total, short.total) and torch.equal(long.components(), short.components())
+    assert torch.equal(long.total, short.total) and torch.equal(components([long]), components([short]))
 
 
-def test_components_are_scikit_learns_with_their_signs():
-    from sklearn.decomposition import TruncatedSVD
+@pytest.mark.parametrize("centred", [False, True])
+def test_components_are_scikit_learns_with_their_signs(centred):
+    from sklearn.decomposition import PCA, TruncatedSVD
 
-    queue = queue_of(range(9), 6)
-    expected = TruncatedSVD(3, algorithm="arpack", random_state=0).fit(torch.cat(queue.tokens)).components_
-    np.testing.assert_allclose(queue.components().T, expected, atol=1e-3)
+    model = PCA(3, svd_solver="full") if centred else TruncatedSVD(3, algorithm="arpack", random_state=0)
+    queues = [queue_of(range(9), 6), queue_of(range(3), 6)]
+    for queue, found in zip(queues, components(queues, centred)):
+        np.testing.assert_allclose(found.T, model.fit(torch.cat(queue.tokens)).components_, atol=1e-3)
 
 
 @pytest.mark.parametrize("name", [name for name in SEGMENTERS if "umap" not in name])
@@ -58,7 +63,7 @@ def test_segmenters_keep_like_patches_together(backbone, name, monkeypatch):
     truth = np.repeat([0, 1, 2], [36, 48, 60])
     noise = np.random.default_rng(0).normal(0, 0.01, (144, 24))
     queue = Queue().joined(0, torch.tensor(np.eye(24)[truth] + noise, dtype=torch.float32), 1)
-    labels = SEGMENTERS[name](Sample(make_photo(0), backbone), queue, 3)
+    labels = SEGMENTERS[name](Batch([Sample(make_photo(0), backbone)]), [queue], 3, 0.72)[0]
     assert labels.shape == (12, 12) and len(np.unique(labels)) > 1
     if name != "tsne":  # its axes are arbitrary, so an arg-max may cut through a cluster
         assert len(set(zip(truth, labels.ravel()))) == len(np.unique(labels)) == 3
@@ -80,8 +85,8 @@ def test_umap_gets_one_image_the_seed_and_the_older_layout(backbone, monkeypatch
 
     monkeypatch.setitem(sys.modules, "umap", Mock(UMAP=older if version == "0.5" else newer))
     queue, sample = Queue().joined(0, tokens_of(0)[:16], 1), Sample(make_photo(0), backbone, seed=7)
-    assert (SEGMENTERS["umap"](sample, queue, 3).ravel() == np.arange(16) % 3).all()
-    assert np.bincount(SEGMENTERS["umap-kmeans"](sample, queue, 3).ravel()).max() == 6
+    assert (SEGMENTERS["umap"](Batch([sample]), [queue], 3, 0.72).ravel() == np.arange(16) % 3).all()
+    assert np.bincount(SEGMENTERS["umap-kmeans"](Batch([sample]), [queue], 3, 0.72).ravel()).max() == 6
     model.fit_transform.assert_called_once()
 
 
@@ -92,13 +97,13 @@ def test_umap_leaves_pytorchs_threads_alone(monkeypatch):
 
     before = torch.get_num_threads()
     monkeypatch.setitem(sys.modules, "umap", Mock(UMAP=as_numba_does))
-    umap(queue_of([0], 1), 0)
+    umap(tokens_of(0).numpy(), 0)
     assert torch.get_num_threads() == before
 
 
-def test_arg_max_ignores_offsets_and_scales():
-    points = np.eye(3) * [1, 20, 0.1] + [50, 0, -3]
-    assert arg_max(points, 3, 0).tolist() == [0, 1, 2]
+def test_the_largest_coordinate_ignores_offsets_scales_and_unused_places():
+    points = torch.tensor(np.vstack([[1e3, -1e3, 0], np.eye(3) * [1, 20, 0.1] + [50, 0, -3]]))
+    assert largest_coordinate(points.T[None], torch.tensor([3]))[0, 1:].tolist() == [0, 1, 2]
 
 
 @given(arrays(bool, (4, 4)), arrays(bool, (6, 6)))
@@ -131,8 +136,12 @@ def test_fills(backbone):
     assert_close(outside("blur"), blurred[..., 16:], atol=1e-4, rtol=0)
     assert torch.equal(outside("noise"), outside("noise"))
     assert outside("noise").std() == pytest.approx(12**-0.5, abs=0.02)
-    with pytest.raises(InputError, match="grey"):
-        outside("grey")
+
+
+@pytest.mark.parametrize("kind", [TTR, GDINOSAM, TrueMask])
+def test_an_unknown_fill_is_refused_at_once(kind):
+    with pytest.raises(InputError, match="fill must be one of zero, black"):
+        kind(fill="grey")
 
 
 def rows(method, details, fill=None, **columns):

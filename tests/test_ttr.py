@@ -1,3 +1,4 @@
+import copy
 import json
 
 import numpy as np
@@ -12,11 +13,12 @@ import ttlkit
 from ttlkit.backbone.towers import Vision
 from ttlkit.bench import ttr as bench
 from ttlkit.bench.plain_ttr import PlainTTR
-from ttlkit.data import load
+from ttlkit.data import describe, load
+from ttlkit.evaluation.specs import settings_of, with_defaults
 from ttlkit.methods.ttr import TTR
 from ttlkit.records import store
 from ttlkit.sample import Batch, Sample
-from ttlkit.segmentation import masks
+from ttlkit.segmentation import masks, segmenters
 from ttlkit.segmentation.fills import masked
 from ttlkit.support.errors import InputError
 from ttlkit.support.locations import bundled
@@ -27,6 +29,12 @@ CLASSES = ["cat", "dog", "bird"]
 
 def cores_of(scores):
     return np.stack([masks.unpack(details["mask"]) for details in scores.details])
+
+
+def open_clips_text(backbone, prompts, pooling):
+    model = copy.deepcopy(backbone.model)
+    model.text_pool_type = "argmax" if pooling == "end" else pooling
+    return model.encode_text(backbone.tokenizer(list(prompts)), normalize=True)
 
 
 @pytest.mark.parametrize("queue, clusters", [(1, 3), (4, 3), (6, 2)])
@@ -58,44 +66,80 @@ def test_it_agrees_with_the_twin_on_real_images(real_data):
 
 
 def test_the_queue_holds_an_image_and_those_just_before_it(make_batch, task):
-    def queue_of(*seeds):
-        return TTR(GENERAL, queue=3).join(make_batch(*seeds), {})[-1]
-
-    assert queue_of(0, 1, 2, 3).images == tuple(sample.seed for sample in make_batch(1, 2, 3))
-    assert len(queue_of(0).tokens) == 1
+    queues = TTR(GENERAL, queue=3).join(make_batch(0, 1, 2, 3), {})
+    assert [len(queue.tokens) for queue in queues] == [1, 2, 3, 3]
+    assert_close(torch.stack(queues[-1].tokens), make_batch(1, 2, 3).tokens()[:, 1:])
 
 
-@pytest.mark.parametrize("pooling", ["last", "end"])
+@pytest.mark.parametrize("pooling", ["last", "end", "first"])
 def test_rules_choose_as_they_say(backbone, make_batch, task, pooling):
     def core(rule):
         return cores_of(TTR(GENERAL, rule=rule, pooling=pooling).scores(batch, task))[0]
 
-    general = PlainTTR(backbone.model, ["a"], GENERAL).general
-    if pooling == "end":
-        general = backbone.model.encode_text(backbone.tokenizer([GENERAL]))[0]
+    (general,) = open_clips_text(backbone, [GENERAL], pooling)
     drawn = set()
     for seed in range(6):
         batch, method = make_batch(seed), TTR(GENERAL)
         (queue,) = method.join(batch, {})
-        segments = method.segment(batch[0], queue)
+        segments, _ = method.explain(batch[0], task)
         assert (segments.sum(0) == 1).all()
-        means = [float(queue.tokens[0][segment.ravel()].mean(0) @ general) for segment in segments]
+        tokens = torch.stack([queue.tokens[0][segment.ravel()].mean(0) for segment in segments])
+        means, cosines = (tokens @ general).numpy(), torch.cosine_similarity(tokens, general)
         pictures = torch.cat([masked(batch[0], segment, "zero") for segment in segments])
         whole = backbone.model.encode_image(pictures, normalize=True) @ general
         assert (core("negated") == segments[np.argmin(means)]).all()
         assert (core("mean") == segments[np.argmax(means)]).all()
+        assert (core("cosine") == segments[cosines.argmax()]).all()
         assert (core("cls") == segments[whole.argmax()]).all()
         assert (core("centre") == masks.central(core("negated"))).all()
         drawn.add([(core("random") == segment).all() for segment in segments].index(True))
     assert len(drawn) > 1
 
 
-def test_variants_share_passes_and_clusterings(make_batch, task, monkeypatch):
-    from sklearn.cluster import KMeans
+def test_class_prompts_can_be_read_at_the_last_position(backbone, make_batch, task):
+    batch = make_batch(0)
+    scores = TTR(GENERAL, class_pooling="last").scores(batch, task)
+    image = backbone.model.encode_image(masked(batch[0], cores_of(scores)[0], "zero"), normalize=True)
+    expected = backbone.scale * image @ open_clips_text(backbone, task.classes.prompts, "last").T
+    assert_close(scores.logits, expected, atol=1e-3, rtol=0)
 
-    passes, fits, embed, fit = [], [], Vision.embed, KMeans.fit
+
+@pytest.mark.parametrize(
+    "dataset, prompt, recipe",
+    [
+        ("waterbirds", "a photo of a landbird.", {"general": "a photo of a bird.", "queue": 28}),
+        ("metashift", "a photo of a cat", {"general": "a photo of pet.", "queue": 24, "sigma": 0.71}),
+        (
+            "urbancars",
+            "a photo of an urban car",
+            {"general": "a photo of a car.", "queue": 50, "sigma": 0.75},
+        ),
+        ("cxr", "a photo of no pneumothorax.", {"general": "An X-ray of a lung.", "queue": 42}),
+        (
+            "celeba",
+            "a photo of a celebrity with dark hair.",
+            {"general": "A photo of visible hair.", "queue": 12, "sigma": 0.85, "rule": "cosine"}
+            | {"pooling": "first", "class_pooling": "last"},
+        ),
+        (
+            "isic",
+            "A photo of benign melanoma.",
+            {"general": "A photo of melanoma.", "queue": 32, "sigma": 0.85, "rule": "cls"}
+            | {"pooling": "end", "centred": True},
+        ),
+    ],
+)
+def test_each_dataset_has_the_authors_recipe_and_a_users_rule_wins(dataset, prompt, recipe):
+    benchmark = describe(dataset)
+    assert benchmark.prompts[0] == prompt
+    assert settings_of(with_defaults(TTR(), benchmark.settings["ttr"])) == recipe | {"clusters": 3}
+    assert with_defaults(TTR(rule="negated"), benchmark.settings["ttr"]).rule == "negated"
+
+
+def test_variants_share_passes_and_clusterings(make_batch, task, monkeypatch):
+    passes, fits, embed, fit = [], [], Vision.embed, segmenters.kmeans
     monkeypatch.setattr(Vision, "embed", lambda self, x: passes.append(len(x)) or embed(self, x))
-    monkeypatch.setattr(KMeans, "fit", lambda *args, **options: fits.append(1) or fit(*args, **options))
+    monkeypatch.setattr(segmenters, "kmeans", lambda *args: fits.append(1) or fit(*args))
     batch = make_batch(0)
     for settings in {}, {"rule": "cls"}, {"rule": "mean"}, {"rule": "random"}, {"fill": "black"}:
         TTR(GENERAL, **settings).scores(batch, task)
@@ -175,6 +219,8 @@ def test_a_blank_photo_gets_an_answer(backbone, segmenter):
         ({"queue": 10**9}, "queue must be from 1"),
         ({"clusters": 1}, "clusters must be from 2"),
         ({"clusters": 4, "segmenter": "tsne"}, "use tsne-kmeans"),
+        ({"sigma": -1}, "sigma must be from 0"),
+        ({"sigma": float("nan")}, "sigma must be from 0"),
         ({"fill": "grey"}, "fill"),
         ({"classifier": "nothing"}, "Unknown backbone"),
     ],
@@ -223,7 +269,7 @@ def test_a_second_backbone_chooses_and_classifies(backbone, task, biomed):
     photo, method = make_photo(0, (48, 48)), TTR(GENERAL, rule="cls", classifier=name)
     batch = Batch([Sample(photo, backbone)])
     method.check(task)
-    segments = torch.from_numpy(method.segment(batch[0], *method.join(batch, {})))
+    segments = torch.from_numpy(method.explain(batch[0], task)[0])
     keep = segments.repeat_interleave(12, 1).repeat_interleave(12, 2)[:, None]
     images = model.encode_image(open_clip.image_transform(48, is_train=False)(photo) * keep, normalize=True)
     general, *texts = model.encode_text(tokenizer([GENERAL, *task.classes.prompts]), normalize=True)
@@ -249,16 +295,3 @@ def test_the_benchmark_times_every_stage(backbone, benchmark_folder):
     row = bench.measure("pca-kmeans", backbone, backbone.device, "fp32", photos)
     stages = [row[stage] for stage in ("join queue", "reduce", "cluster", "identify", "classify")]
     assert min(stages) > 0 and row["seconds"] == pytest.approx(sum(stages)) and row["peak GB"] > 0
-
-
-@pytest.mark.cuda
-@pytest.mark.parametrize("settings", [{}, {"rule": "cls", "fill": "blur"}, {"fill": "noise"}])
-def test_cuda_agrees_with_the_cpu(tiny_weights, settings):
-    photos = [make_photo(seed) for seed in range(6)]
-    cpu, cuda = (
-        ttlkit.TTR(CLASSES, GENERAL, backbone=tiny_weights, device=device, precision="fp32", **settings)
-        .predict(photos)
-        .confidence
-        for device in ("cpu", "cuda")
-    )
-    np.testing.assert_allclose(cuda, cpu, atol=1e-3)

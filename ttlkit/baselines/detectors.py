@@ -13,9 +13,10 @@ from PIL import Image
 
 from ttlkit.inputs.views import as_array
 from ttlkit.methods.base import Method, Need, Scores
+from ttlkit.methods.checks import require_choices
 from ttlkit.sample import Batch, Sample
 from ttlkit.segmentation import annotations, masks
-from ttlkit.segmentation.detection import Detector, Sam
+from ttlkit.segmentation.detection import Detector, Pretrained, Sam
 from ttlkit.segmentation.fills import Fill, masked_embeddings
 from ttlkit.segmentation.masks import Box
 from ttlkit.task import Task
@@ -34,6 +35,7 @@ class GDINO(Method):
     threshold: float = 0.25
 
     def __post_init__(self) -> None:
+        require_choices(self)
         self.require(0 <= self.threshold <= 1, "threshold must be from 0 to 1")
         if self.target is not None:
             words = self.target.split("+") if isinstance(self.target, str) else self.target
@@ -49,7 +51,12 @@ class GDINO(Method):
         if not (detector := _model(Detector, self.detector, task)).reads_text:
             detector.labels(self.target or ())
 
+    def models(self, task: Task) -> list[Pretrained]:
+        """The models that it runs besides the backbone."""
+        return [_model(Detector, self.detector, task)]
+
     def box(self, sample: Sample, task: Task) -> Box | None:
+        """The detector's best box, or None if it has no area or scores no more than `threshold`."""
         box, score = sample.once(
             ("box", self.detector, self.target),
             lambda: _model(Detector, self.detector, task).best_box(sample.image, self.target or ()),
@@ -78,7 +85,10 @@ class GDINOSAM(GDINO):
 
     def check(self, task: Task) -> None:
         super().check(task)
-        _model(Sam, self.sam, task)
+        self.models(task)
+
+    def models(self, task: Task) -> list[Pretrained]:
+        return [*super().models(task), _model(Sam, self.sam, task)]
 
     def region(self, sample: Sample, task: Task) -> Image.Image | None:
         if not (box := self.box(sample, task)):
@@ -118,6 +128,9 @@ class TrueBox(Method):
 
     fill: Fill = "zero"
 
+    def __post_init__(self) -> None:
+        require_choices(self)
+
     @property
     def needs(self) -> tuple[Need, ...]:
         return (Need.ANNOTATIONS,)
@@ -148,10 +161,12 @@ class TrueMask(TrueBox):
 
 
 def _model(kind: type[Detector] | type[Sam], name: str, task: Task) -> Any:
+    """The detector or SAM of that name, loaded once a run."""
     return task.once((kind.__name__, name), lambda: kind(name, task.backbone.device, task.backbone.precision))
 
 
 def _drawn(box: Box, sample: Sample) -> Image.Image:
+    """The box as a white region on a black image of the photo's size."""
     region = Image.new("1", sample.image.size)
     left, top, right, bottom = map(round, box)
     region.paste(1, (left, top, right, bottom))

@@ -15,13 +15,12 @@ import torch
 from PIL import Image
 
 from ttlkit.backbone import Backbone
-from ttlkit.baselines import detectors as located
+from ttlkit.baselines import detectors
 from ttlkit.bench.plain_ttr import PlainTTR
 from ttlkit.bench.timing import interleave, peak_gigabytes, seconds
 from ttlkit.classifier.models import TTR, Classifier, ZeroShot
 from ttlkit.methods import ttr
 from ttlkit.sample import Batch
-from ttlkit.segmentation.detection import Pretrained
 from ttlkit.segmentation.segmenters import SEGMENTERS
 
 CLASSES, GENERAL = ["landbird", "waterbird"], "a photo of a bird."
@@ -113,24 +112,23 @@ def _time_ttr(model: Classifier, photos: list[Path], timed: Callable[..., Any]) 
     for i in range(method.history):  # so that the queue is full
         method.replay(Batch([model.sample(photos[-1 - i % len(photos)])]), task, state)
     for photo in photos[: 1 + _TIMED]:
-        sample = model.sample(photo)
-        (queue,) = timed("join queue", partial(method.join, Batch([sample]), state))
-        timed("reduce", partial(segmenter.points, sample, queue))
-        segments = timed("cluster", partial(method.segment, sample, queue))  # it finds the points done
-        core = timed("identify", partial(method.choose, sample, queue.tokens[-1], segments, task))
-        timed("classify", partial(method.look, [(sample, core)], task))
+        batch = Batch([model.sample(photo)])
+        queues = timed("join queue", partial(method.join, batch, state))
+        timed("reduce", partial(segmenter.points, batch, queues))
+        segments = timed("cluster", partial(method.segment, batch, queues))  # it finds the points done
+        cores = timed("identify", partial(method.choose, batch, queues, segments, task))
+        timed("classify", partial(method.classify, batch, cores, task))
 
 
 def _time_detector(model: Classifier, photos: list[Path], timed: Callable[..., Any]) -> None:
     """With a threshold of 0 every photo has a box, whatever it shows."""
-    assert isinstance(model.method, located.GDINO)
+    assert isinstance(model.method, detectors.GDINO)
     method, task = dataclasses.replace(model.method, threshold=0.0), model.task
-    for loaded in task.memory.values():
-        if isinstance(loaded, Pretrained):
-            loaded.cache = None
+    for loaded in method.models(task):
+        loaded.cache = None
     for photo in photos[: 1 + _TIMED]:
         sample = model.sample(photo)
         timed("detect", partial(method.box, sample, task))
-        if isinstance(method, located.GDINOSAM):
+        if isinstance(method, detectors.GDINOSAM):
             timed("SAM", partial(method.region, sample, task))
         timed("classify", partial(method.scores, Batch([sample]), task))

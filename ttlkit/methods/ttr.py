@@ -1,33 +1,45 @@
-"""Test-Time Reasoning ("Think Twice", ICCV 2025): find the object among the patches, then look again."""
+"""Test-Time Reasoning ("Think Twice", ICCV 2025): find the object among the patches, then look again.
 
-import contextlib
-import typing
+1. A first pass gives every patch a token, and the image's tokens join a queue of the latest images'.
+2. PCA and K-means on the whole queue split the image into segments.
+3. A general prompt, such as "a photo of a bird.", picks the core: the segment that holds the object.
+4. A second pass classifies the image with everything but the core hidden.
+"""
+
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from ttlkit.backbone import Backbone
-from ttlkit.methods.base import Method, Need, Scores, Streaming
+from ttlkit.methods.base import Need, Scores, Streaming
+from ttlkit.methods.checks import require_choices, require_general
 from ttlkit.sample import Batch, Sample
 from ttlkit.segmentation import masks
 from ttlkit.segmentation.fills import Fill, masked_embeddings
-from ttlkit.segmentation.queue import COMPONENTS, Queue
-from ttlkit.segmentation.segmenters import SEGMENTERS, arg_max
-from ttlkit.support.errors import InputError
+from ttlkit.segmentation.pca import COMPONENTS
+from ttlkit.segmentation.prompts import Pooling, encode_prompts
+from ttlkit.segmentation.queue import Queue
+from ttlkit.segmentation.segmenters import SEGMENTERS
 from ttlkit.task import Task
 
-# The paper's values for Waterbirds, where neither the user nor a manifest gives any.
-QUEUE, CLUSTERS = 28, 3
-MAX_QUEUE, MAX_CLUSTERS = 256, 16
+# The authors' values for Waterbirds, which hold where neither the user nor a manifest gives any.
+QUEUE, CLUSTERS, SIGMA = 28, 3, 0.72
+MAX_QUEUE, MAX_CLUSTERS, MAX_SIGMA = 256, 16, 16
 
 
 @dataclass(frozen=True)
 class TTR(Streaming):
-    """Clusters the patch tokens of the latest images, and classifies the segment that holds the object."""
+    """Clusters the patch tokens of the latest images, and classifies the segment that holds the object.
+
+    The authors have a recipe for each dataset. A setting left at None takes its value from the dataset's
+    manifest, or else from their recipe for Waterbirds.
+    """
 
     name = "ttr"
 
@@ -37,23 +49,77 @@ class TTR(Streaming):
     segmenter: Literal["pca-kmeans", "tsne-kmeans", "umap-kmeans", "kmeans", "pca", "tsne", "umap"] = (
         "pca-kmeans"
     )
-    rule: Literal["negated", "mean", "cls", "random", "centre"] = "negated"  # the last two are controls
-    pooling: Literal["last", "end"] = "last"  # where the general prompt is read; CLIP's own way is "end"
+    rule: Literal["negated", "mean", "cosine", "cls", "random", "centre"] | None = None  # see `choose`
+    pooling: Pooling | None = None  # where the general prompt is read; "last" for Waterbirds
     fill: Fill = "zero"
     classifier: str | None = None  # a second backbone, for the masked images
+    sigma: float | None = None  # of the Gaussian that smooths the components along the list of patches
+    centred: bool | None = None  # whether PCA subtracts the mean token first; not for Waterbirds
+    class_pooling: Literal["end", "last"] | None = None  # where class prompts are read; "end" for Waterbirds
 
-    def __post_init__(self) -> None:
-        for setting in ("segmenter", "rule", "pooling", "fill"):
-            choices = typing.get_args(TTR.__annotations__[setting])
-            self.require(getattr(self, setting) in choices, f"{setting} must be one of {', '.join(choices)}")
-        self.require(self.queue in (None, *range(1, MAX_QUEUE + 1)), f"queue must be from 1 to {MAX_QUEUE}")
-        self.require(
-            self.clusters in (None, *range(2, MAX_CLUSTERS + 1)), f"clusters must be from 2 to {MAX_CLUSTERS}"
-        )
-        self.require(
-            SEGMENTERS[self.segmenter].cluster is not arg_max or self.clusters in (None, COMPONENTS),
-            f"segmenter={self.segmenter} always makes {COMPONENTS} clusters; use {self.segmenter}-kmeans",
-        )
+    def advance(self, batch: Batch, task: Task, state: dict[str, Any]) -> Scores:
+        queues = self.join(batch, state)
+        segments = self.segment(batch, queues)
+        cores = self.choose(batch, queues, segments, task)
+        return Scores(self.classify(batch, cores, task), [masks.describe(core) for core in cores])
+
+    def join(self, batch: Batch, state: dict[str, Any]) -> list[Queue]:
+        """Step 1. Each image's queue holds its patch tokens, after those of the images just before it."""
+        rows, columns = batch[0].backbone.vision.grid
+        queue, length, queues = state.get("queue", Queue()), self.history + 1, []
+        for sample, tokens in zip(batch, batch.tokens()[:, -rows * columns :], strict=True):
+            joined = partial(queue.joined, sample.once("identity", object), tokens, length)
+            queue = sample.once(("queue", queue.images, length), joined)
+            queues.append(queue)
+        state["queue"] = queue
+        return queues
+
+    def segment(self, batch: Batch, queues: list[Queue]) -> np.ndarray:
+        """Step 2. A mask for each cluster, [images, clusters, rows, columns]. Some may be empty."""
+        clusters, sigma = self.clusters or CLUSTERS, SIGMA if self.sigma is None else self.sigma
+        labels = SEGMENTERS[self.segmenter](batch, queues, clusters, sigma, bool(self.centred))
+        return labels[:, None] == np.arange(clusters)[:, None, None]
+
+    def choose(self, batch: Batch, queues: list[Queue], segments: np.ndarray, task: Task) -> np.ndarray:
+        """Step 3. Each image's core, [images, rows, columns]: its segment that the rule scores highest."""
+        present = segments.any((2, 3))
+        if self.rule == "random":  # a control
+            draws = (np.random.default_rng(sample.seed) for sample in batch)
+            return np.stack([draw.choice(own[there]) for draw, own, there in zip(draws, segments, present)])
+        if self.rule == "cls":  # the supplement's rule: the embedding of the image with only that segment
+            features = self.look([batch[i] for i in present.nonzero()[0]], segments[present], task)
+        else:  # the notebooks' rules: the segment's mean token, as it is, at unit length, or negated
+            tokens = torch.stack([queue.tokens[-1] for queue in queues])
+            members = torch.from_numpy(segments).flatten(2).to(tokens)
+            means = (members @ tokens / members.sum(2, keepdim=True))[present.nonzero()]
+            features = {"mean": means, "cosine": F.normalize(means)}.get(self.rule or "negated", -means)
+        scores = np.full(present.shape, -np.inf)
+        scores[present] = (features @ self._general(task)).cpu().numpy()
+        cores = segments[np.arange(len(batch)), scores.argmax(1)]
+        return np.stack([masks.central(core) for core in cores]) if self.rule == "centre" else cores
+
+    def classify(self, batch: Batch, cores: np.ndarray, task: Task) -> Tensor:
+        """Step 4. Logits [images, classes] of the images with only their cores showing."""
+        judge = self._judge(task)
+        text = encode_prompts(judge, task.classes.prompts, "last") if self.class_pooling == "last" else None
+        return judge.logits(self.look(batch, cores, task), text)
+
+    def look(self, samples: list[Sample], kept: np.ndarray, task: Task) -> Tensor:
+        """Unit embeddings of the images, each with everything outside its mask in `kept` filled."""
+        if self.classifier:
+            backbone = self._judge(task).backbone
+            samples = [s.once(("seen by", backbone.name), partial(s.seen_by, backbone)) for s in samples]
+        return masked_embeddings(list(zip(samples, kept, strict=True)), self.fill)
+
+    def explain(self, sample: Sample, task: Task) -> tuple[np.ndarray, np.ndarray]:
+        """The segments [segments, rows, columns] and the core of an image that is clustered alone."""
+        batch = Batch([sample])
+        queues = self.join(batch, {})
+        segments = self.segment(batch, queues)
+        return segments[segments.any((2, 3))], self.choose(batch, queues, segments, task)[0]
+
+    def replay(self, batch: Batch, task: Task, state: dict[str, Any]) -> None:
+        self.join(batch, state)
 
     @property
     def history(self) -> int:
@@ -63,6 +129,18 @@ class TTR(Streaming):
     def needs(self) -> tuple[Need, ...]:
         optional = {Need.STREAM: self.history, Need.OTHER_MODEL: self.classifier}
         return (Need.GENERAL_PROMPT, *(need for need, wanted in optional.items() if wanted))
+
+    def __post_init__(self) -> None:
+        require_choices(self)
+        self.require(self.queue in (None, *range(1, MAX_QUEUE + 1)), f"queue must be from 1 to {MAX_QUEUE}")
+        self.require(
+            self.clusters in (None, *range(2, MAX_CLUSTERS + 1)), f"clusters must be from 2 to {MAX_CLUSTERS}"
+        )
+        self.require(0 <= (self.sigma or 0) <= MAX_SIGMA, f"sigma must be from 0 to {MAX_SIGMA}")
+        self.require(
+            SEGMENTERS[self.segmenter].uses_kmeans or self.clusters in (None, COMPONENTS),
+            f"segmenter={self.segmenter} always makes {COMPONENTS} clusters; use {self.segmenter}-kmeans",
+        )
 
     def check(self, task: Task) -> None:
         require_general(self, self.general)
@@ -75,91 +153,14 @@ class TTR(Streaming):
         )
         self._general(task)
 
-    def advance(self, batch: Batch, task: Task, state: dict[str, Any]) -> Scores:
-        cores = []
-        for sample, queue in zip(batch, self.join(batch, state)):
-            segments = self.segment(sample, queue)
-            cores.append(self.choose(sample, queue.tokens[-1], segments, task))
-        logits = self._judge(task).logits(self.look(list(zip(batch, cores)), task))
-        return Scores(logits, [masks.describe(core) for core in cores])
-
-    def replay(self, batch: Batch, task: Task, state: dict[str, Any]) -> None:
-        self.join(batch, state)
-
-    def explain(self, sample: Sample, task: Task) -> tuple[np.ndarray, np.ndarray]:
-        """The segments [segments, rows, columns] and the core of an image that is clustered alone."""
-        (queue,) = self.join(Batch([sample]), {})
-        segments = self.segment(sample, queue)
-        return segments, self.choose(sample, queue.tokens[-1], segments, task)
-
-    def join(self, batch: Batch, state: dict[str, Any]) -> list[Queue]:
-        """The first pass. Each image's queue ends with that image."""
-        rows, columns = batch[0].backbone.vision.grid
-        queues, length = [state.get("queue", Queue())], self.history + 1
-        for sample, tokens in zip(batch, batch.tokens()[:, -rows * columns :]):
-            key = "queue", queues[-1].images, length
-            if key not in sample.memory:
-                sample.memory[key] = queues[-1].joined(sample.seed, tokens, length)
-            queues.append(sample.memory[key])
-        state["queue"] = queues[-1]
-        return queues[1:]
-
-    def segment(self, sample: Sample, queue: Queue) -> np.ndarray:
-        """A mask for each cluster that this image has a patch in: [segments, rows, columns]."""
-        labels = SEGMENTERS[self.segmenter](sample, queue, self.clusters or CLUSTERS)
-        return labels == np.unique(labels)[:, None, None]
-
-    def choose(self, sample: Sample, tokens: Tensor, segments: np.ndarray, task: Task) -> np.ndarray:
-        """The core: the segment that scores highest against the general prompt."""
-        if self.rule == "random":
-            return np.random.default_rng(sample.seed).choice(segments)
-        if self.rule == "cls":
-            features = self.look([(sample, segment) for segment in segments], task)
-        else:
-            members = torch.from_numpy(segments).flatten(1).to(tokens)
-            means = members @ tokens / members.sum(1, keepdim=True)
-            features = means if self.rule == "mean" else -means
-        core = segments[int((features @ self._general(task)).argmax())]
-        return masks.central(core) if self.rule == "centre" else core
-
-    def look(self, pairs: list[tuple[Sample, np.ndarray]], task: Task) -> Tensor:
-        """The second pass: unit embeddings of images with all but a mask filled."""
-        if self.classifier:
-            backbone = self._judge(task).backbone
-            pairs = [(_seen_by(backbone, sample), mask) for sample, mask in pairs]
-        return masked_embeddings(pairs, self.fill)
-
     def _judge(self, task: Task) -> Task:
-        """The task of the model that sees the masked images."""
+        """The task of the model that sees the masked images: the backbone, unless `classifier` names one."""
         if not (name := self.classifier):
             return task
         device, precision = task.backbone.device, task.backbone.precision
         return task.once(("classifier", name), lambda: Task(Backbone(name, device, precision), task.classes))
 
     def _general(self, task: Task) -> Tensor:
+        """The general prompt's embedding, from the model whose image features it is compared with."""
         task = self._judge(task) if self.rule == "cls" else task
-        key = str(self.general), self.pooling
-        return task.once(("general", *key), lambda: encode_general(task.backbone.fp32, *key))
-
-
-def require_general(method: Method, prompt: str | None) -> None:
-    method.require(
-        isinstance(prompt, str) and prompt.strip(),
-        "it needs a general prompt that fits every class, such as 'a photo of a pet.' or 'a photo of an "
-        f"object.'; give it as --method '{method.name}:general=TEXT', as predict's --general, "
-        "or as general=TEXT",
-    )
-
-
-def encode_general(backbone: Backbone, prompt: str, pooling: str) -> Tensor:
-    """The authors read the prompt at the last position, deep in the padding, and not at its end token."""
-    if pooling == "last":
-        tokens = backbone.tokenize([prompt])
-        with contextlib.suppress(InputError):  # a text encoder such as BiomedCLIP's keeps its own pooling
-            text = backbone.text
-            return text.head(text.run(text.embed(text.words(tokens))), tokens.new_tensor([-1]))[0]
-    return backbone.encode_text([prompt])[0]
-
-
-def _seen_by(backbone: Backbone, sample: Sample) -> Sample:
-    return sample.once(("seen by", backbone.name), lambda: sample.seen_by(backbone))
+        return encode_prompts(task, [str(self.general)], self.pooling or "last")[0]

@@ -1,7 +1,6 @@
 """This book's own variant of TTR: a better core, a closer look, and a threshold set by the backgrounds."""
 
 import math
-import typing
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,12 +10,13 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ttlkit.methods.base import Need, Scores, Streaming, pack
-from ttlkit.methods.ttr import require_general
+from ttlkit.methods.checks import require_choices, require_general
 from ttlkit.sample import Batch
 from ttlkit.segmentation import masks
 from ttlkit.segmentation.background_bias import Looks, calibrate
 from ttlkit.segmentation.dense import core_of, dense_features
 from ttlkit.segmentation.fills import close_up
+from ttlkit.segmentation.prompts import encode_prompts
 from ttlkit.task import Task
 
 SHARPNESS = 100  # of the softmax over patches that pools the object's features
@@ -37,8 +37,7 @@ class TTRPlus(Streaming):
     reach: float = 2.25
 
     def __post_init__(self) -> None:
-        choices = typing.get_args(TTRPlus.__annotations__["evidence"])
-        self.require(self.evidence in choices, f"evidence must be one of {', '.join(choices)}")
+        require_choices(self)
         self.require(0 <= self.leak <= 1, "leak must be from 0 to 1")
         self.require(0 <= self.reach < math.inf, "reach must be 0 or more")
 
@@ -101,8 +100,7 @@ class TTRPlus(Streaming):
         return share * evidence + (1 - share) * looks.whole
 
     def _general(self, task: Task) -> Tensor:
-        prompt = str(self.general)
-        return task.once(("general", prompt, "end"), lambda: task.backbone.fp32.encode_text([prompt])[0])
+        return encode_prompts(task, [str(self.general)], "end")[0]
 
 
 def _first_pass(batch: Batch) -> Tensor:

@@ -1,26 +1,22 @@
 """Replacing what lies outside a mask, and encoding the result."""
 
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ttlkit.sample import Sample
+from ttlkit.sample import Batch, Sample
 from ttlkit.segmentation.masks import enlarge
-from ttlkit.support.digests import digest
-from ttlkit.support.errors import InputError
 
 Fill = Literal["zero", "black", "white", "noise", "blur"]
 
 
 def masked(sample: Sample, mask: np.ndarray, fill: Fill) -> Tensor:
     """The model's input, [1, 3, size, size], with everything outside the mask filled."""
-    pixels = sample.views(1)
-    keep = torch.from_numpy(enlarge(mask, pixels.shape[-1])).to(pixels.device)
-    return torch.where(keep, pixels, _background(sample, pixels, fill))
+    return _masked(Batch([sample]), mask[None], fill)
 
 
 def close_up(sample: Sample, mask: np.ndarray) -> Tensor:
@@ -34,16 +30,33 @@ def close_up(sample: Sample, mask: np.ndarray) -> Tensor:
 
 
 def masked_embeddings(pairs: Sequence[tuple[Sample, np.ndarray]], fill: Fill) -> Tensor:
-    """Unit embeddings [pairs, dimensions]. Variants that arrive at the same mask share its pass."""
-    keyed = [(sample, mask, ("masked", fill, digest(mask.shape, mask.tobytes()))) for sample, mask in pairs]
-    if missing := [(sample, mask, key) for sample, mask, key in keyed if key not in sample.memory]:
-        pixels = torch.cat([masked(sample, mask, fill) for sample, mask, _ in missing])
-        for (sample, _, key), embedding in zip(missing, pairs[0][0].backbone.encode_images(pixels)):
-            sample.memory[key] = embedding
-    return torch.stack([sample.memory[key] for sample, _, key in keyed])
+    """Unit embeddings [pairs, dimensions] of images with all but a mask filled. The masks have one shape.
+
+    Variants of a method that arrive at the same mask for an image share its pass.
+    """
+    backbone = pairs[0][0].backbone
+    known: list[dict[bytes, Tensor]] = [sample.once(("masked", fill, m.shape), dict) for sample, m in pairs]
+    keys = [mask.tobytes() for _, mask in pairs]
+    missing = [i for i, key in enumerate(keys) if key not in known[i]]
+
+    def encode(part: slice) -> tuple[Tensor]:
+        samples, masks = zip(*(pairs[i] for i in missing[part]), strict=True)
+        return (backbone.encode_images(_masked(Batch(samples), np.stack(masks), fill)),)
+
+    if missing:
+        for i, embedding in zip(missing, backbone.chunked(encode, len(missing))[0], strict=True):
+            known[i][keys[i]] = embedding
+    return torch.stack([embeddings[key] for embeddings, key in zip(known, keys, strict=True)])
 
 
-def _background(sample: Sample, pixels: Tensor, fill: Fill) -> Tensor:
+def _masked(batch: Batch, masks: np.ndarray, fill: Fill) -> Tensor:
+    pixels = batch.pixels()
+    keep = torch.from_numpy(enlarge(masks, pixels.shape[-1])).to(pixels.device)
+    return torch.where(keep[:, None], pixels, _background(batch, pixels, fill))
+
+
+def _background(batch: Batch, pixels: Tensor, fill: Fill) -> Tensor:
+    """What shows outside the masks, as normalised pixels."""
     if fill == "zero":  # after normalisation, so the mean colour of the model's training images
         return pixels.new_zeros(())
     if fill == "blur":
@@ -52,11 +65,9 @@ def _background(sample: Sample, pixels: Tensor, fill: Fill) -> Tensor:
         for kernel in ([51, 1], [1, 51]) * 3:  # 51 x 51 three times, an axis at a time
             pixels = gaussian_blur(pixels, kernel, [30.0, 30.0])
         return pixels
-    shape = sample.crops(1).shape
+    shape = *pixels.shape[-2:], 3
     if fill == "noise":
-        colours = np.random.default_rng(sample.seed).integers(0, 256, shape, dtype=np.uint8)
-    elif fill in ("black", "white"):
-        colours = np.full(shape, 255 * (fill == "white"), dtype=np.uint8)
+        colours = np.stack([np.random.default_rng(s.seed).integers(0, 256, shape, np.uint8) for s in batch])
     else:
-        raise InputError(f"Unknown fill '{fill}'; choose one of {', '.join(get_args(Fill))}.")
-    return sample.backbone.normalise(torch.from_numpy(colours))
+        colours = np.full((1, *shape), {"black": 0, "white": 255}[fill], np.uint8)
+    return batch[0].backbone.normalise(torch.from_numpy(colours))

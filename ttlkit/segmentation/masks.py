@@ -23,14 +23,14 @@ def unpack(text: str) -> np.ndarray:
 
 
 def describe(mask: np.ndarray) -> dict[str, Any]:
-    """A record's details."""
+    """What a record keeps of a mask: the mask itself, and the share of the image that it covers."""
     return {"mask": pack(mask), "area": round(float(mask.mean()), 3)}
 
 
 def enlarge(mask: np.ndarray, side: int) -> np.ndarray:
-    """Each cell of a grid as a block of pixels, [side, side]."""
-    rows, columns = (np.arange(side) * n // side for n in mask.shape)
-    return mask[rows][:, columns]
+    """Each cell of a grid as a block of pixels: [..., rows, columns] to [..., side, side]."""
+    rows, columns = (np.arange(side) * n // side for n in mask.shape[-2:])
+    return mask.take(columns, -1).take(rows, -2)
 
 
 def dice(a: np.ndarray, b: np.ndarray) -> float:
