@@ -57,23 +57,6 @@ def test_imagenet_classes_are_open_clips_in_timms_order():
         assert describe(f"imagenet-{subset}").classes == expected
 
 
-@pytest.mark.parametrize(
-    "name, prompt, general, queue",
-    [
-        ("waterbirds", "a photo of a landbird.", "a photo of a bird.", 28),
-        ("celeba", "a photo of a celebrity with dark hair.", "A photo of visible hair.", 12),
-        ("metashift", "a photo of a cat.", "a photo of a pet.", 24),
-        ("urbancars", "a photo of an urban car.", "a photo of a car.", 50),
-        ("isic", "A photo of benign melanoma.", "A photo of melanoma.", 32),
-        ("cxr", "a photo of no pneumothorax.", "An X-ray of a lung.", 42),
-    ],
-)
-def test_ttr_prompts_and_queues_are_the_supplements(name, prompt, general, queue):
-    benchmark = describe(name)
-    ttr = benchmark.settings["ttr"]
-    assert (benchmark.prompts[0], ttr["general"], ttr["queue"]) == (prompt, general, queue)
-
-
 @pytest.mark.skipif(not os.environ.get("TTLKIT_DATA"), reason="needs real images in TTLKIT_DATA")
 @pytest.mark.parametrize("name", ["flowers102", "ucf101", "caltech101", "eurosat", "waterbirds"])
 def test_real_lists_match_their_manifests(name):

@@ -15,7 +15,9 @@ from ttlkit.task import Task
 
 @dataclass(frozen=True)
 class BendVLM(WithAttributes):
-    """Each class prompt, off its own attribute directions, then equally near each attribute's images."""
+    """Removes the attribute's directions from each class prompt, then moves the prompt until it is equally
+    near the training images of every value of the attribute.
+    """
 
     name = "bend-vlm"
 
@@ -46,6 +48,8 @@ class BendVLM(WithAttributes):
         )
 
     def text(self, task: Task) -> Tensor:
+        """The second step, which uses the training images: unit embeddings [classes, dimensions]."""
+
         def debias() -> Tensor:
             images = task.training_embeddings()
             values = torch.tensor(task.training.attributes, device=images.device)

@@ -16,8 +16,9 @@ from ttlkit.methods.base import Method, Need, Scores
 from ttlkit.methods.checks import require_choices
 from ttlkit.sample import Batch, Sample
 from ttlkit.segmentation import annotations, masks
+from ttlkit.segmentation.backdrops import Fill
 from ttlkit.segmentation.detection import Detector, Pretrained, Sam
-from ttlkit.segmentation.fills import Fill, masked_embeddings
+from ttlkit.segmentation.fills import masked_embeddings
 from ttlkit.segmentation.masks import Box
 from ttlkit.task import Task
 

@@ -15,7 +15,9 @@ from ttlkit.task import Task
 
 @dataclass(frozen=True)
 class OrthCali(WithAttributes):
-    """Class prompts projected off the spurious ones, and calibrated so that a class's rewrites agree."""
+    """Removes the directions of the spurious prompts from the class prompts, and calibrates those so that
+    rewrites of a class that differ only in the attribute get nearly the same embedding.
+    """
 
     name = "orth-cali"
 

@@ -31,6 +31,7 @@ class TIEStar(WithAttributes):
         self.require(task.training.paths, "it needs training images; name a split that has some")
 
     def assign(self, embeddings: Tensor, known: Sequence[int], task: Task) -> Tensor:
+        """Each image's value of the attribute: that of its nearest prompt. TIE uses the `known` ones."""
         return (embeddings @ self.generic(task, self.prompts).T).argmax(-1)
 
     def shifts(self, task: Task) -> Tensor:

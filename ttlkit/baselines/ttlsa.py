@@ -12,6 +12,7 @@ from ttlkit.backbone.towers import finite
 from ttlkit.baselines.parts.attributes import WithAttributes
 from ttlkit.baselines.parts.group_head import fit_head
 from ttlkit.methods.base import Need, Streaming
+from ttlkit.methods.checks import require_choices
 from ttlkit.sample import Batch
 from ttlkit.task import Task
 
@@ -40,6 +41,7 @@ class TTLSA(WithAttributes, Streaming):
     training: str = "train"
 
     def __post_init__(self) -> None:
+        require_choices(self)
         self.require(self.window >= 1, "window must be at least 1")
         self.require(0 < self.pseudo_counts < math.inf, "pseudo_counts must be above 0")
         if self.head == "linear":

@@ -1,4 +1,4 @@
-"""Checks of settings that TTR, `ttr-plus` and the detector baselines share."""
+"""Checks of settings that TTR, `ttr-plus` and their baselines share."""
 
 from typing import Literal, get_args, get_origin, get_type_hints
 

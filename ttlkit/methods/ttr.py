@@ -21,7 +21,8 @@ from ttlkit.methods.base import Need, Scores, Streaming
 from ttlkit.methods.checks import require_choices, require_general
 from ttlkit.sample import Batch, Sample
 from ttlkit.segmentation import masks
-from ttlkit.segmentation.fills import Fill, masked_embeddings
+from ttlkit.segmentation.backdrops import Fill
+from ttlkit.segmentation.fills import masked_embeddings
 from ttlkit.segmentation.pca import COMPONENTS
 from ttlkit.segmentation.prompts import Pooling, encode_prompts
 from ttlkit.segmentation.queue import Queue

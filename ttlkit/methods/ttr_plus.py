@@ -104,9 +104,8 @@ class TTRPlus(Streaming):
 
 
 def _first_pass(batch: Batch) -> Tensor:
-    """Dense features. CLIP's own embedding is left behind, for the cost of one more token."""
+    """Each patch's features. CLIP's own embedding costs only one more token, so the samples keep it too."""
     vision = batch[0].backbone.vision
     hidden = vision.run(vision.embed(batch.pixels()), stop=vision.depth - 1)
-    for sample, embedding in zip(batch, vision.head(vision.run(hidden, vision.depth - 1))):
-        sample.memory.setdefault("centre", embedding)
+    batch.keep_embeddings(vision.head(vision.run(hidden, vision.depth - 1)))
     return dense_features(vision, hidden)

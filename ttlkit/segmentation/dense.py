@@ -8,7 +8,7 @@ from ttlkit.backbone.towers import Vision
 
 
 def dense_features(vision: Vision, hidden: Tensor) -> Tensor:
-    """What enters the last block, to unit features in the joint space: [n, patches, dimensions].
+    """Unit features in the joint space, [n, patches, dimensions], from the input of the last block.
 
     Queries attend to queries, with no residual and no MLP, as in ClearCLIP (Lan et al., ECCV 2024).
     The block's usual output mixes the whole image into every patch.
@@ -22,7 +22,7 @@ def dense_features(vision: Vision, hidden: Tensor) -> Tensor:
 
 
 def otsu(values: Tensor) -> Tensor:
-    """The upper part of each row, cut where the two parts' means differ most. It is never empty."""
+    """A mask of each row's high values, by Otsu's threshold of most variance between high and low ones."""
     ordered, n = values.sort().values, values.shape[-1]
     below = torch.arange(1, n, device=values.device)
     sums = (ordered - ordered.mean(-1, keepdim=True)).cumsum(-1)[:, :-1]
@@ -30,7 +30,7 @@ def otsu(values: Tensor) -> Tensor:
 
 
 def core_of(likeness: Tensor) -> Tensor:
-    """Each patch's likeness to the general prompt, [n, rows, columns], to a mask of that shape."""
+    """A mask of the patches that are most like the general prompt, [n, rows, columns]. It is never empty."""
     x = F.pad(likeness, (1, 1, 1, 1), mode="replicate")
     x = x[:, :-2] + 2 * x[:, 1:-1] + x[:, 2:]  # smoothing drops lone patches and fills holes
     x = x[..., :-2] + 2 * x[..., 1:-1] + x[..., 2:]

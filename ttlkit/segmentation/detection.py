@@ -27,9 +27,9 @@ from ttlkit.support.locations import cache_folder
 
 
 class Pretrained:
-    """A model from the Hugging Face hub or a folder. Its weights are read when the cache first fails."""
+    """A model from the Hugging Face hub or a folder. It is loaded only when an answer is not cached."""
 
-    loader = ""
+    loader = ""  # the name of the class of transformers that loads it
 
     def __init__(self, name: str, device: torch.device, precision: str) -> None:
         self.name, self.device, self.precision = name, device, precision
@@ -84,6 +84,7 @@ class Detector(Pretrained):
         self.loader = f"AutoModelFor{'ZeroShot' * self.reads_text}ObjectDetection"
 
     def labels(self, targets: tuple[str, ...]) -> list[int]:
+        """The numbers that a detector with a fixed list gives to these objects."""
         known = {name.lower(): int(number) for number, name in self.config.id2label.items() if name != "N/A"}
         if unknown := [target for target in targets if target not in known]:
             raise InputError(f"'{self.name}' cannot detect '{unknown[0]}'; it knows: {', '.join(known)}.")
@@ -109,6 +110,8 @@ class Detector(Pretrained):
 
 
 class Sam(Pretrained):
+    """Segment Anything, which turns a box into the mask of the object in it."""
+
     loader = "SamModel"
 
     def __init__(self, name: str, device: torch.device, precision: str) -> None:

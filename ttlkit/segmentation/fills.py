@@ -1,17 +1,15 @@
 """Replacing what lies outside a mask, and encoding the result."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ttlkit.sample import Batch, Sample
+from ttlkit.sample import Batch, Sample, once_each
+from ttlkit.segmentation.backdrops import Fill, backdrop
 from ttlkit.segmentation.masks import enlarge
-
-Fill = Literal["zero", "black", "white", "noise", "blur"]
 
 
 def masked(sample: Sample, mask: np.ndarray, fill: Fill) -> Tensor:
@@ -34,40 +32,19 @@ def masked_embeddings(pairs: Sequence[tuple[Sample, np.ndarray]], fill: Fill) ->
 
     Variants of a method that arrive at the same mask for an image share its pass.
     """
-    backbone = pairs[0][0].backbone
-    known: list[dict[bytes, Tensor]] = [sample.once(("masked", fill, m.shape), dict) for sample, m in pairs]
-    keys = [mask.tobytes() for _, mask in pairs]
-    missing = [i for i, key in enumerate(keys) if key not in known[i]]
+    samples, masks = zip(*pairs, strict=True)
 
-    def encode(part: slice) -> tuple[Tensor]:
-        samples, masks = zip(*(pairs[i] for i in missing[part]), strict=True)
-        return (backbone.encode_images(_masked(Batch(samples), np.stack(masks), fill)),)
+    def encode(places: list[int]) -> Tensor:
+        pixels = _masked(Batch(samples[i] for i in places), np.stack([masks[i] for i in places]), fill)
+        return samples[0].backbone.encode_images(pixels)
 
-    if missing:
-        for i, embedding in zip(missing, backbone.chunked(encode, len(missing))[0], strict=True):
-            known[i][keys[i]] = embedding
-    return torch.stack([embeddings[key] for embeddings, key in zip(known, keys, strict=True)])
+    return once_each(samples, [("masked", fill, mask.shape, mask.tobytes()) for mask in masks], encode)
 
 
 def _masked(batch: Batch, masks: np.ndarray, fill: Fill) -> Tensor:
     pixels = batch.pixels()
-    keep = torch.from_numpy(enlarge(masks, pixels.shape[-1])).to(pixels.device)
-    return torch.where(keep[:, None], pixels, _background(batch, pixels, fill))
-
-
-def _background(batch: Batch, pixels: Tensor, fill: Fill) -> Tensor:
-    """What shows outside the masks, as normalised pixels."""
-    if fill == "zero":  # after normalisation, so the mean colour of the model's training images
-        return pixels.new_zeros(())
-    if fill == "blur":
-        from torchvision.transforms.functional import gaussian_blur
-
-        for kernel in ([51, 1], [1, 51]) * 3:  # 51 x 51 three times, an axis at a time
-            pixels = gaussian_blur(pixels, kernel, [30.0, 30.0])
-        return pixels
-    shape = *pixels.shape[-2:], 3
-    if fill == "noise":
-        colours = np.stack([np.random.default_rng(s.seed).integers(0, 256, shape, np.uint8) for s in batch])
-    else:
-        colours = np.full((1, *shape), {"black": 0, "white": 255}[fill], np.uint8)
-    return batch[0].backbone.normalise(torch.from_numpy(colours))
+    keep = torch.from_numpy(enlarge(masks, pixels.shape[-1])).to(pixels.device)[:, None]
+    if fill == "zero":
+        return torch.where(keep, pixels, 0)
+    colours = np.stack([backdrop(sample.crops(1)[0].numpy(), fill, sample.seed) for sample in batch])
+    return torch.where(keep, pixels, batch[0].backbone.normalise(torch.from_numpy(colours)))

@@ -14,8 +14,8 @@ from ttlkit.task import Task
 class WithAttributes(Method):
     """A method that is told what to ignore.
 
-    `attributes` is the short way: a phrase for each value, from which it writes the prompts that it is
-    not given in full. A manifest then supplies none of its own.
+    `attributes` holds a phrase for each value of the attribute, such as "on land" and "on water". From
+    these the method writes every prompt that the user did not give, and it ignores the manifest's prompts.
     """
 
     attributes: tuple[str, ...] | None = None
@@ -28,6 +28,7 @@ class WithAttributes(Method):
         return self.attributes is None and super().is_open(setting)
 
     def phrases(self) -> list[str]:
+        """The phrases in `attributes`, which must be two or more and all different."""
         example = "attributes=on land+on water"
         self.require(self.attributes, f"it needs phrases for what to ignore; add them as in :{example}")
         phrases = [phrase.strip() for phrase in self.attributes or ()]
@@ -51,6 +52,7 @@ class WithAttributes(Method):
         return encode_grid(task, [[f"{stem} {phrase}." for phrase in phrases] for stem in stems(task)])
 
     def class_prompts(self, task: Task, template: str | None) -> Sequence[str]:
+        """Each class in `template`, or the task's own prompts if there is no template."""
         if template is None:
             return task.classes.prompts
         self.require(
@@ -60,14 +62,16 @@ class WithAttributes(Method):
 
 
 def stems(task: Task) -> list[str]:
+    """The class prompts without their full stops, so that a phrase can follow."""
     return [prompt.rstrip(". ") for prompt in task.classes.prompts]
 
 
 def encode(task: Task, prompts: Sequence[str], unit: bool = True) -> Tensor:
-    """In fp32, since these methods work on small differences between prompts."""
+    """Embeddings, computed once a run. They are fp32, since small differences between prompts matter."""
     key = "prompts", tuple(prompts), unit
     return task.once(key, lambda: task.backbone.fp32.encode_text(prompts, unit))
 
 
 def encode_grid(task: Task, rows: Sequence[Sequence[str]]) -> Tensor:
+    """Unit embeddings of a table of prompts, [rows, columns, dimensions]."""
     return encode(task, [prompt for row in rows for prompt in row]).unflatten(0, (len(rows), -1))
