@@ -45,18 +45,20 @@ class TTR(Streaming):
     name = "ttr"
 
     general: str | None = None  # a prompt that fits every class, such as "a photo of a bird."
-    queue: int | None = None  # images clustered together: this one and those just before it
-    clusters: int | None = None
+    queue: int | None = None  # images clustered together, this one and those just before it; else 28
+    clusters: int | None = None  # the most segments that an image is split into; else 3
+    # how the patches' tokens are reduced to points, and how those are grouped
     segmenter: Literal["pca-kmeans", "tsne-kmeans", "umap-kmeans", "kmeans", "pca", "tsne", "umap"] = (
         "pca-kmeans"
     )
-    rule: Literal["negated", "mean", "cosine", "cls", "random", "centre"] | None = None  # see `choose`
-    pooling: Pooling | None = None  # where the general prompt is read; "last" for Waterbirds
-    fill: Fill = "zero"
+    # how the segments are scored against the general prompt; else "negated"
+    rule: Literal["negated", "mean", "cosine", "cls", "random", "centre"] | None = None
+    pooling: Pooling | None = None  # the position at which the general prompt is read; else "last"
+    fill: Fill = "zero"  # what replaces everything but the core
     classifier: str | None = None  # a second backbone, for the masked images
-    sigma: float | None = None  # of the Gaussian that smooths the components along the list of patches
-    centred: bool | None = None  # whether PCA subtracts the mean token first; not for Waterbirds
-    class_pooling: Literal["end", "last"] | None = None  # where class prompts are read; "end" for Waterbirds
+    sigma: float | None = None  # of the Gaussian that smooths the points along the list of patches; else 0.72
+    centred: bool | None = None  # whether PCA subtracts the mean token first; else it does not
+    class_pooling: Literal["end", "last"] | None = None  # where the class prompts are read; else "end"
 
     def advance(self, batch: Batch, task: Task, state: dict[str, Any]) -> Scores:
         queues = self.join(batch, state)
