@@ -1,12 +1,16 @@
 title: SUN397
 homepage: https://vision.princeton.edu/projects/2010/SUN/
-terms: See the homepage
+terms: Those of the copy that you use; the original archive is gone
 credit: Xiao, Hays, Ehinger, Oliva and Torralba, 2010; split by Zhou et al., 2022
 reader: coop
 images: [sun397/SUN397, SUN397]
 lists: [split_zhou_SUN397.json]
 splits: {test: test, validation: val, train: train}
 sizes: {test: 19850}
+manual: >-
+  Princeton no longer serves the images (https://github.com/pytorch/vision/issues/9348). Save a copy of the
+  original SUN397.tar.gz in the data folder, then run `ttlkit data download sun397` to check and unpack it and
+  to fetch the split.
 downloads:
   - file: split_zhou_SUN397.json
     gives: list
@@ -17,7 +21,6 @@ downloads:
   - file: SUN397.tar.gz
     gives: images
     into: sun397
-    url: https://vision.princeton.edu/projects/2010/SUN/SUN397.tar.gz
     checksum: md5:8ca2778205c41d23104230ba66911c7a
 # The category path reversed, without its initial: /a/apse/indoor is "indoor apse".
 classes: [

@@ -13,7 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageOps
 
-from ttlkit.inputs.images import MAX_ASPECT, find_photos, open_image
+from ttlkit.inputs.folders import find_photos
+from ttlkit.inputs.images import MAX_ASPECT, open_image
 from ttlkit.support.errors import ImageError, InputError
 
 pillow_heif.register_heif_opener()
@@ -151,6 +152,7 @@ def test_cmyk_jpeg(tmp_path):
 
 
 @pytest.mark.parametrize("extension", ["gif", "png", "webp", "tiff"])
+@pytest.mark.filterwarnings("ignore:.*2 pages")
 def test_an_animation_gives_its_first_frame(tmp_path, extension):
     path = tmp_path / f"a.{extension}"
     Image.fromarray(BLOCKS).save(path, save_all=True, append_images=[Image.fromarray(255 - BLOCKS)])

@@ -9,7 +9,7 @@ from io import StringIO
 from itertools import islice
 from pathlib import Path
 
-from ttlkit.inputs.images import EXTENSIONS
+from ttlkit.inputs.image_formats import EXTENSIONS
 from ttlkit.support.errors import InputError
 from ttlkit.support.spreadsheet import ENCODING
 

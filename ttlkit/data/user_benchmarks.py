@@ -11,7 +11,7 @@ from pathlib import Path
 from ttlkit.data.benchmark import TEMPLATE, Benchmark, Example, readable
 from ttlkit.data.inventory import Inventory, NoImages
 from ttlkit.data.label_table import Row, read_rows
-from ttlkit.inputs.images import find_photos
+from ttlkit.inputs.folders import find_photos
 from ttlkit.support.errors import InputError
 
 _SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}

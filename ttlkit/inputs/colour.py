@@ -8,9 +8,11 @@ from PIL import Image, ImageCms, ImageStat
 
 from ttlkit.support.errors import ImageError
 
+_SENSOR_DEPTHS = (8, 10, 12, 14, 16)
+
 
 def eight_bit(values: np.ndarray) -> np.ndarray:
-    """Scale pixel values to uint8, and refuse those whose scale would be a guess."""
+    """Scale pixel values (height x width, or with channels last) to uint8. An unknown scale is refused."""
     if values.dtype == np.uint8:
         return values
     kind = values.dtype.kind
@@ -19,15 +21,24 @@ def eight_bit(values: np.ndarray) -> np.ndarray:
     low, high = values.min(), values.max()  # NaN if any value is, which fails every test below
     if kind in "bf" and low >= -0.002 and high <= 1.002:  # what still rounds to 0..255
         return np.rint(values.astype(np.float32) * 255).clip(0, 255).astype(np.uint8)
-    if kind in "ui" and low >= 0:
-        if high <= 255:  # 8-bit values in a wider type: read as 16 bits, they would all be black
-            return values.astype(np.uint8)
-        if high <= 65535 and values.dtype.name in ("uint16", "int32"):  # Pillow uses both for 16 bits
-            return (values >> 8).astype(np.uint8)  # as Pillow's decoders do for 16-bit colour
+    sixteen_bit = values.dtype.name in ("uint16", "int32")  # Pillow uses both types for 16 bits
+    if kind in "ui" and low >= 0 and high <= (65535 if sixteen_bit else 255):
+        if values.shape[2:] in ((2,), (4,)):  # opacity often fills all 16 bits where the colours do not
+            return np.dstack([_top_eight_bits(values[..., :-1]), _top_eight_bits(values[..., -1])])
+        return _top_eight_bits(values)
+    normalised = "; if they are normalised, leave that step out" if kind == "f" and low < 0 else ""
     raise ImageError(
         f"{values.dtype.name} pixel values from {low:g} to {high:g} have no known scale; "
-        "give uint8 (0 to 255), uint16 (0 to 65535) or floats (0 to 1)"
+        f"give uint8 (0 to 255), uint16 (0 to 65535) or floats (0 to 1){normalised}"
     )
+
+
+def _top_eight_bits(values: np.ndarray) -> np.ndarray:
+    """Cameras store 10, 12 or 14 bits in 16 without saying so. The largest value tells how many are used."""
+    depth = next(depth for depth in _SENSOR_DEPTHS if values.max() < 2**depth)
+    if 8 < depth < 16 and not ((values % 257).any() and (values % 256).any()):
+        depth = 16  # a dark 8-bit picture that was widened to 16 bits
+    return (values >> (depth - 8)).astype(np.uint8)
 
 
 def flatten(image: Image.Image) -> Image.Image:

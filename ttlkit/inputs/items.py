@@ -1,23 +1,30 @@
-"""The images of a run, and how to tell that one has changed since it was recorded."""
+"""The images of a run, each with the id under which its results are stored."""
 
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from io import IOBase
-from pathlib import Path
+from typing import TYPE_CHECKING, Any, Union
 
 from ttlkit.inputs.file_digests import FileDigests
-from ttlkit.inputs.images import EXTENSIONS, Photo, find_photos, open_image
+from ttlkit.inputs.folders import find_photos
+from ttlkit.inputs.image_formats import EXTENSIONS
+from ttlkit.inputs.images import Photo, open_image
+from ttlkit.inputs.photo_sources import single_photos
 from ttlkit.support.digests import digest
 from ttlkit.support.errors import ImageError, InputError
 from ttlkit.support.locations import user_path
 
-Photos = Photo | Iterable[Photo]
+if TYPE_CHECKING:
+    from torch.utils.data import Dataset
+
+Photos = Union[Photo, Iterable[Any], "Dataset"]
 Contents = FileDigests
 
 
 @dataclass(frozen=True, slots=True)
 class Item:
+    """One image of a run. Only a benchmark's images have a label, a group and an attribute."""
+
     id: str
     photo: Photo
     label: int = -1
@@ -30,36 +37,29 @@ class Item:
 
 
 def items_of(photos: Photos, stored: bool = False) -> list[Item]:
-    """A user's photos, with each folder replaced by the photos in it.
+    """A user's photos, with each folder, batch or dataset replaced by the photos in it.
 
-    If results are `stored`, an image in memory is named by its pixels too: its number will be used again.
+    A photo that is not a file is named by its position. If the results are `stored`, a digest of its
+    pixels is added to that name, because a later call may have another photo in the same position.
     """
-    alone = isinstance(photos, str | bytes | IOBase | os.PathLike) or not isinstance(photos, Iterable)
-    if alone or getattr(photos, "ndim", None) in (2, 3):  # a 4-D array is a list of images
-        photos = [photos]  # type: ignore[list-item]
     items = []
-    for number, photo in enumerate(photos):  # type: ignore[arg-type]
+    for number, photo in enumerate(single_photos(photos)):
         if not isinstance(photo, str | os.PathLike):
-            items.append(
-                Item(f"<image {number} {_of_pixels(photo)}>" if stored else f"<image {number}>", photo)
-            )
+            name = f"<image {number} {_pixel_digest(photo)}>" if stored else f"<image {number}>"
+            items.append(Item(name, photo))
             continue
         path = user_path(photo)
         if not photo or not os.path.lexists(path):
             raise InputError(f"There is no file or folder '{photo}'; check the path.")
-        items += [Item(str(p), p) for p in _photos_at(path)]
+        items += [Item(str(file), file) for file in (find_photos(path) if path.is_dir() else [path])]
     if not items:
         raise InputError(f"No photos were found; a folder is searched for {' '.join(sorted(EXTENSIONS))}.")
     return items
 
 
-def _of_pixels(photo: Photo) -> str:
+def _pixel_digest(photo: Photo) -> str:
     try:
         image = open_image(photo)
     except ImageError:
         return "unreadable"
     return digest(image.size, image.tobytes())
-
-
-def _photos_at(path: Path) -> list[Path]:
-    return find_photos(path) if path.is_dir() else [path]
