@@ -64,6 +64,13 @@ class Task(Memory):
         logits = self.backbone.scale * embeddings @ (self.text if text is None else text).T
         return logits + self.backbone.bias if self.backbone.bias else logits
 
+    def reset(self) -> None:
+        """Undo a method's training: its weights, its optimisers, and the layers and hooks that it added.
+
+        What it did in `check` or inside `once` stays. In a run, each method resets only its own copies.
+        """
+        vars(self.backbone).pop("model", None)
+
     @property
     def training(self) -> Training:
         if self._training is None:

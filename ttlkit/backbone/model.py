@@ -55,6 +55,7 @@ class Backbone:
         self.chunk = images_per_pass(self.device)
         self._read_preprocessing()
         self._stages = _stages_of(self.frozen.visual)
+        self.has_clip_text = _has_clip_text(self.frozen)
 
     @cached_property
     def model(self) -> Any:
@@ -81,7 +82,7 @@ class Backbone:
                 f"This method works inside a plain vision transformer, and '{self.name}' has another kind of "
                 "image encoder; choose a backbone such as ViT-B-16/openai, or a method such as clip or tpt."
             )
-        return self._stages(self._weights_for_stages.visual, DTYPES[self.precision])
+        return self._stages(self.frozen.visual, DTYPES[self.precision])
 
     @cached_property
     def text(self) -> Text:
@@ -91,7 +92,7 @@ class Backbone:
                 f"This method works inside CLIP's own text encoder, and '{self.name}' has another kind; "
                 "choose a backbone such as ViT-B-16/openai, or a method such as clip or zero."
             )
-        return Text(self._weights_for_stages, DTYPES[self.precision])
+        return Text(self.frozen, DTYPES[self.precision])
 
     @property
     def has_stages(self) -> bool:
@@ -180,23 +181,10 @@ class Backbone:
         tokens = self.tokenizer(["A photo of 2 Cafés, (probably)."])
         return digest(self.name, repr(self.frozen), samples.tolist(), tokens.tolist())
 
-    @property
-    def _weights_for_stages(self) -> Any:
-        return self.frozen
-
     def _with_room(self, prompt: str, length: int) -> tuple[Tensor, Tensor]:
         """The tail of a prompt's tokens at the model's length, and the same places when given more."""
         exact, roomy = (self.tokenizer([prompt], context_length=n)[0] for n in (length, length + 1))
         return exact[-2:], roomy[length - 2 : length]
-
-    @property
-    def has_clip_text(self) -> bool:
-        return (
-            getattr(self.frozen, "attn_mask", None) is not None
-            and getattr(self.frozen, "text_pool_type", None) == "argmax"
-            and isinstance(self.frozen.text_projection, Tensor)
-            and _has_plain_blocks(self.frozen.transformer)
-        )
 
     def _read_preprocessing(self) -> None:
         from open_clip import OPENAI_DATASET_MEAN, OPENAI_DATASET_STD
@@ -224,6 +212,16 @@ def _stages_of(visual: Any) -> type[Vision] | None:
         if type(trunk.blocks[0]).__name__ == "Block" and norms == {"norm1", "norm2"}:
             return TimmVision
     return None
+
+
+def _has_clip_text(model: Any) -> bool:
+    """Whether the text encoder is CLIP's: no token sees a later one, and it is read at the end token."""
+    return (
+        getattr(model, "attn_mask", None) is not None
+        and getattr(model, "text_pool_type", None) == "argmax"
+        and isinstance(model.text_projection, Tensor)
+        and _has_plain_blocks(model.transformer)
+    )
 
 
 def _has_plain_blocks(transformer: Any) -> bool:

@@ -1,8 +1,12 @@
-"""Scoring a batch with one method, so that a value that is not finite never becomes a label."""
+"""Scoring a batch with one method.
+
+A value that is not finite never becomes a label, and what a user's method learns from one image never
+reaches the next, unless the method is a stream.
+"""
 
 import copy
-from collections.abc import Iterator
-from contextlib import contextmanager
+import warnings
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -10,11 +14,14 @@ from torch import Tensor
 
 from ttlkit.backbone.towers import finite
 from ttlkit.evaluation.jobs import Job
+from ttlkit.evaluation.private import PrivateBatch, PrivateSample, PrivateTask, is_built_in, isolated
 from ttlkit.inputs.items import Item
 from ttlkit.methods.base import Need, Scores, Streaming
 from ttlkit.sample import Batch, Sample
 from ttlkit.support.errors import InputError
 from ttlkit.task import Task
+
+Step = Callable[[Batch, Task], Any]
 
 
 class Outcome(NamedTuple):
@@ -24,56 +31,124 @@ class Outcome(NamedTuple):
     error: str = ""
 
 
-@contextmanager
-def isolated(device: torch.device) -> Iterator[None]:
-    """Undo the caller's autocast and no_grad. Under autocast, cached casts would hide a step's update."""
-    with torch.inference_mode(False), torch.enable_grad(), torch.autocast(device.type, enabled=False):
-        yield
-
-
 class Scorer:
-    """One job's method, with what it may see of the task and, for a stream, its state."""
+    """One job's method, with what it may see of the task and, for a stream, its state.
+
+    `resumable` turns false once a stream has learned something that `state` does not hold, such as
+    weights. A resumed run must then replay the stream from its start.
+    """
 
     def __init__(self, job: Job, task: Task) -> None:
         self.method, self.state, self.device = job.method, dict[str, Any](), task.backbone.device
+        self.resumable, self._one_at_a_time = True, False
+        self._history = self.method.history if isinstance(self.method, Streaming) else 0
         self._task, self._fp32_task = (t.with_access(job.training, job.data) for t in (task, task.fp32))
+        self._fp32_backbone = task.backbone.fp32
         with isolated(self.device):  # a check may prepare tensors that the steps will use
-            self.method.check(self._task)
+            if is_built_in(self.method):
+                self.method.check(self._task)
+            else:
+                private = PrivateTask(self._task)
+                self._task, self._fp32_task = private, private.fp32
+                private.prepare(lambda: self.method.check(private))
 
     def __call__(self, samples: list[Sample], items: list[Item], replay: bool = False) -> list[Outcome]:
-        try:
-            return self._attempt(samples, items, self._task, replay)
-        except FloatingPointError:
+        for fp32 in (False, True):
+            try:
+                return self._score(samples, items, replay, fp32)
+            except FloatingPointError:
+                if not self.resumable:  # its weights have seen these images, and would see them twice
+                    return [Outcome(None, "", error="the scores are not finite")] * len(samples)
             if len(samples) > 1:  # only the image at fault changes precision
                 pairs = zip(samples, items, strict=True)
                 return [outcome for sample, item in pairs for outcome in self([sample], [item], replay)]
-        try:
-            return self._attempt(
-                [samples[0].seen_by(self._fp32_task.backbone)], items, self._fp32_task, replay
-            )
-        except FloatingPointError:
-            return [Outcome(None, "fp32", error="the scores are not finite, even in fp32")]
+        return [Outcome(None, "fp32", error="the scores are not finite, even in fp32")]
 
-    def _attempt(self, samples: list[Sample], items: list[Item], task: Task, replay: bool) -> list[Outcome]:
-        batch, state = Batch(samples), copy.deepcopy(self.state)  # a failed attempt must leave no trace
+    def apply(
+        self, step: Step, samples: list[Sample], items: list[Item], fp32: bool = False
+    ) -> tuple[Any, str]:
+        """The result of `step(batch, task)`, and the precision in which it was computed."""
+        task = self._fp32_task if fp32 else self._task
+        if fp32:
+            samples = [sample.seen_by(self._fp32_backbone) for sample in samples]
+        if isinstance(task, PrivateTask):
+            return self._apply_privately(step, samples, items, task), task.backbone.precision
+        return step(self._described(Batch(samples), items), task), task.backbone.precision
+
+    def _apply_privately(
+        self, step: Step, samples: list[Sample], items: list[Item], task: PrivateTask
+    ) -> Any:
+        if len(samples) <= 1 or not self._one_at_a_time:
+            batch = PrivateBatch(PrivateSample(sample, task.backbone) for sample in samples)
+            try:
+                with isolated(self.device):
+                    result = step(self._described(batch, items), task)
+            finally:
+                had_learned = self._clean_up(task)
+            if had_learned and samples and not self._one_at_a_time:
+                self._one_at_a_time = True
+                warnings.warn(
+                    f"{type(self.method).__name__} leaves weights changed, so they are reset after each "
+                    "image. Call task.reset() to do that yourself, or subclass ttlkit.Streaming to keep "
+                    "what it learns.",
+                    stacklevel=2,
+                )
+            if not had_learned or len(samples) <= 1:
+                return result
+        # The batch's later images were scored with what its earlier ones taught, so each is scored alone.
+        pairs = zip(samples, items, strict=True)
+        return _joined([self._apply_privately(step, [sample], [item], task) for sample, item in pairs])
+
+    def _clean_up(self, task: PrivateTask) -> bool:
+        """Reset what a method may not keep for its next image, and say whether there was any."""
+        if self._history == 0:
+            return task.snapshot.restore()
+        self.resumable = self.resumable and not task.snapshot.changed()
+        self.method.require(
+            self.resumable or self._history is None,
+            "it keeps changed weights, which remember all earlier images; remove its `history`",
+        )
+        return False
+
+    def _described(self, batch: Batch, items: list[Item]) -> Batch:
         if Need.TEST_GROUP_LABELS in self.method.needs:
             batch.attributes = tuple(item.attribute for item in items)
         if Need.ANNOTATIONS in self.method.needs:
             batch.names = tuple(item.id for item in items)
-        if not isinstance(self.method, Streaming):
-            result = self.method.scores(batch, task)
-        elif replay:
-            self.method.replay(batch, task, state)
-            self.state = state
-            return []
-        else:
-            result = self.method.advance(batch, task, state)
-        logits, details = result if isinstance(result, Scores) else (result, [{}] * len(batch))
-        expected = len(batch), len(task.classes.names)
-        if not isinstance(logits, Tensor) or logits.shape != expected:
-            found = list(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
-            name = type(self.method).__name__
-            raise InputError(f"{name} returned {found}; it must return a tensor {list(expected)} of logits.")
-        probabilities = finite(logits.detach().float().softmax(-1)).cpu()
+        return batch
+
+    def _score(self, samples: list[Sample], items: list[Item], replay: bool, fp32: bool) -> list[Outcome]:
+        method, state = self.method, copy.deepcopy(self.state)  # a failed attempt must leave no trace
+
+        def step(batch: Batch, task: Task) -> Tensor | Scores | None:
+            expected = len(batch), len(task.classes.names)
+            if not isinstance(method, Streaming):
+                result = method.scores(batch, task)
+            elif replay:
+                return method.replay(batch, task, state)
+            else:
+                result = method.advance(batch, task, state)
+            logits = result.logits if isinstance(result, Scores) else result
+            if not isinstance(logits, Tensor) or logits.shape != expected:
+                found = list(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
+                name = type(method).__name__
+                raise InputError(
+                    f"{name} returned {found}; it must return a tensor {list(expected)} of logits."
+                )
+            return Scores(
+                logits.detach(), result.details if isinstance(result, Scores) else [{}] * len(logits)
+            )
+
+        scores, precision = self.apply(step, samples, items, fp32)
+        outcomes = []
+        if not replay:
+            probabilities = finite(scores.logits.float().softmax(-1)).cpu()
+            outcomes = [Outcome(p, precision, d) for p, d in zip(probabilities, scores.details, strict=True)]
         self.state = state
-        return [Outcome(p, task.backbone.precision, d) for p, d in zip(probabilities, details, strict=True)]
+        return outcomes
+
+
+def _joined(results: list[Any]) -> Any:
+    if isinstance(results[0], Scores):
+        return Scores(torch.cat([r.logits for r in results]), [row for r in results for row in r.details])
+    return torch.cat(results)

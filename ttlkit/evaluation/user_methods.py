@@ -18,13 +18,14 @@ from typing import Any
 
 import torch
 
-from ttlkit.methods.base import Method, Streaming
+from ttlkit.methods.base import Method, Streaming, WholeSet
 from ttlkit.support.digests import digest, file_digest
 from ttlkit.support.errors import InputError
 
 # Where a class was written, and what Python fills in as it runs.
 _BOOKKEEPING = {"__module__", "__doc__", "__firstlineno__", "__slotnames__", "_abc_impl"}
 _ATOMS = (types.NoneType, types.EllipsisType, bool, int, float, complex, str)
+_ISOLATED = "isolated"  # keeps out rows made where a method could carry weights from one image to the next
 
 _imported: set[str] = set()  # the user's modules that loading a file brought in
 
@@ -57,7 +58,8 @@ def load_class(path: Path, name: str) -> type[Method]:
         own = ", ".join(k for k, v in methods.items() if v.__module__ == module.__name__) or "none"
         raise InputError(f"{path} has no subclass of ttlkit.Method called {name}; its methods are: {own}.")
     kind = methods[name]
-    base, entry = (Streaming, "advance") if issubclass(kind, Streaming) else (Method, "scores")
+    entries = (Streaming, "advance"), (WholeSet, "label"), (Method, "scores")
+    base, entry = next(pair for pair in entries if issubclass(kind, pair[0]))
     if getattr(kind, entry) is getattr(base, entry):
         raise InputError(f"{name} in {path} does not define `{entry}`; add it.")
     try:
@@ -100,7 +102,7 @@ def fingerprint(method: Method) -> str:
         if name not in plain and not isinstance(getattr(type(method), name, None), cached_property)
     }
     try:
-        return _Reader(type(method).__module__).read((type(method), state))
+        return _Reader(type(method).__module__).read((type(method), state, _ISOLATED))
     except Exception as error:  # an object's own pickling code may raise anything
         name = type(method).__name__
         warnings.warn(

@@ -1,5 +1,6 @@
 """Zero-shot CLIP, with one prompt a class or with the mean of 80."""
 
+import re
 from dataclasses import dataclass
 
 from torch import Tensor
@@ -8,6 +9,8 @@ from ttlkit.inputs.classes import fill
 from ttlkit.methods.base import Method
 from ttlkit.sample import Batch
 from ttlkit.task import Task
+
+_OPENING = re.compile(r"^(a photo of )?((an?|the) )?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,10 @@ class CLIP(Method):
 
 @dataclass(frozen=True)
 class Ensemble(Method):
-    """The centre crop against each class's mean embedding over OpenAI's 80 ImageNet templates."""
+    """The centre crop against each class's mean embedding over OpenAI's 80 ImageNet templates.
+
+    With the template "a photo of a {}, a pet.", its prompts read "a blurry photo of a cat, a pet." and so on.
+    """
 
     name = "ensemble"
 
@@ -34,10 +40,19 @@ class Ensemble(Method):
 
 
 def mean_text(task: Task, templates: tuple[str, ...]) -> Tensor:
-    """Each class's mean unit embedding over the templates, [classes, dimensions]."""
+    """Each class's mean unit embedding over the templates, [classes, dimensions].
+
+    The task's own template is not lost: what it says about the class goes into each of the templates.
+    """
 
     def encode() -> Tensor:
-        prompts = [fill(template, phrase) for phrase in task.classes.phrases for template in templates]
+        subjects = [fill(subject_of(task.classes.template), phrase) for phrase in task.classes.phrases]
+        prompts = [fill(template, subject) for subject in subjects for template in templates]
         return task.backbone.class_embeddings(prompts, per_class=len(templates))
 
     return task.once(("mean text", templates), encode)
+
+
+def subject_of(template: str) -> str:
+    """A template without its opening and full stop: "a photo of a {}, a pet." gives "{}, a pet"."""
+    return _OPENING.sub("", template.strip()).removesuffix(".")

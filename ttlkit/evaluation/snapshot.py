@@ -1,0 +1,94 @@
+"""Noticing that a method has changed tensors, modules or optimisers, and putting them back."""
+
+import types
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+
+# The dictionaries in which a module keeps its parts. A method changes them to add a layer or a hook.
+_MODULE_PARTS = (
+    "_modules", "_parameters", "_buffers", "_forward_hooks", "_forward_pre_hooks", "_backward_hooks",
+)  # fmt: skip
+
+
+class Snapshot:
+    """The starting values of everything that it was told to watch.
+
+    It compares the values themselves, because torch does not count a change made through `.data`.
+    """
+
+    def __init__(self) -> None:
+        self._starts: dict[int, tuple[Any, Any]] = {}  # by id: a tensor or a dictionary, and its start
+
+    def watch(self, value: object, originals: Mapping[int, Tensor] | None = None) -> None:
+        """Start to watch whatever `value` holds. `originals` spares copies of tensors, by their id."""
+        for part in _changeable(value, set()):
+            if id(part) not in self._starts:
+                original = (originals or {}).get(id(part))
+                self._starts[id(part)] = part, _copy(part) if original is None else original
+
+    def changed(self) -> set[int]:
+        """The ids of the parts that are not as they started. A gradient left behind is a change too."""
+        return {key for key, (part, start) in self._starts.items() if not _same(part, start)}
+
+    def accept(self, keys: set[int]) -> None:
+        """Take these parts' present values as their start."""
+        for key in keys:
+            part = self._starts.pop(key)[0]
+            self._starts[key] = part, _copy(part)
+            if isinstance(part, Tensor):
+                part.grad = None
+            else:
+                self.watch(part)
+
+    def restore(self) -> bool:
+        """Put everything back, and say whether anything had changed."""
+        changed = self.changed()
+        for part, start in map(self._starts.__getitem__, changed):
+            if isinstance(part, Tensor):
+                part.grad, part.data = None, start.clone()
+            else:
+                part.clear()
+                part.update(start)
+        return bool(changed)
+
+
+def _changeable(value: Any, seen: set[int]) -> Iterator[Any]:
+    """The tensors inside a value, and the dictionaries that give modules and optimisers their state."""
+    if id(value) in seen or isinstance(value, type | types.ModuleType):
+        return
+    seen.add(id(value))
+    if isinstance(value, Tensor):
+        if value.is_leaf and value.layout == torch.strided:
+            yield value
+        return
+    if isinstance(value, torch.nn.Module):
+        yield from (getattr(value, name) for name in _MODULE_PARTS)
+    if isinstance(value, torch.optim.Optimizer):
+        yield from (value.state, *value.state.values(), *value.param_groups)
+    if isinstance(value, dict | list | tuple):
+        inside = value.values() if isinstance(value, dict) else value
+    else:  # ttlkit's own objects lead to the shared weights, which no method's code reaches
+        inside = (
+            () if type(value).__module__.startswith("ttlkit.") else getattr(value, "__dict__", {}).values()
+        )
+    for item in inside:
+        yield from _changeable(item, seen)
+
+
+def _copy(part: Any) -> Any:
+    return part.detach().clone() if isinstance(part, Tensor) else dict(part)
+
+
+def _same(part: Any, start: Any) -> bool:
+    if not isinstance(part, Tensor):
+        return part.keys() == start.keys() and all(part[key] is start[key] for key in start)
+    if part.grad is not None or (part.shape, part.dtype, part.device) != (
+        start.shape,
+        start.dtype,
+        start.device,
+    ):
+        return False
+    return torch.equal(part, start) or bool(((part == start) | (part.isnan() & start.isnan())).all())
