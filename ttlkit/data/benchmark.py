@@ -29,6 +29,7 @@ class Benchmark:
     group_sizes: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # split -> group -> images
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # method -> setting -> value
     source: str = ""  # tells apart users' own benchmarks that share a name
+    phrases: tuple[str, ...] = ()  # what the template is filled with, where that is not the class's name
 
 
 @dataclass(frozen=True)

@@ -3,31 +3,38 @@
 import os
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from hashlib import blake2b
 from pathlib import Path
 
 from ttlkit.data.benchmark import TEMPLATE, Benchmark, Example, readable
 from ttlkit.data.inventory import Inventory, NoImages
 from ttlkit.data.label_table import Row, read_rows
+from ttlkit.inputs.class_codes import is_id, is_number, plain_words
+from ttlkit.inputs.classes import Classes, user_classes, warn_of_ties
 from ttlkit.inputs.folders import find_photos
 from ttlkit.support.errors import InputError
 
-_SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
-_CODE = re.compile(r"-?[\d.,]+|n\d{8}")  # a class index or a WordNet id
+_SPLIT_WORD = re.compile(r"(?<![a-z])(train|val|test|dev|eval)(?:ing|idation|id)?(?=set|data|im|[^a-z]|$)")
+_SPLIT_FILLER = re.compile(r"dataset|set|data|images?|imgs?|split|[\W\d_]")
 
 
-def read_own(path: Path) -> Inventory:
+def read_own(path: Path, classes: Mapping[str, str] | None = None) -> Inventory:
+    """A user's benchmark, from a folder of class folders or from a label table.
+
+    Its classes are the labels that occur, unless `classes` gives the full list, as a mapping from each name
+    to its description (which may be empty). Every label must then be one of that list.
+    """
     path = Path(os.path.abspath(path))
     root, rows = (path, _folder_rows(path)) if path.is_dir() else (path.parent, read_rows(path))
-    names = _spellings(readable(row.label for row in rows))
+    written = _spellings(readable(row.label for row in rows))
     groups = _spellings(row.group for row in rows)
-    classes = tuple(sorted(set(names), key=str.casefold))
-    _check_classes(path, classes)
-    labels = {name: label for label, name in enumerate(classes)}
+    distinct = sorted(set(written), key=str.casefold)
+    known, labels = _classes_of(path, distinct) if classes is None else _match(path, distinct, classes)
     examples: dict[str, Example] = {}
-    for row, name, group in zip(rows, names, groups, strict=True):
+    for row, name, group in zip(rows, written, groups, strict=True):
         example = Example(row.image, root / row.image, labels[name], group)
         if examples.setdefault(row.image, example) != example:
             raise InputError(
@@ -45,9 +52,10 @@ def read_own(path: Path) -> Inventory:
     real = path.resolve()
     benchmark = Benchmark(
         name=real.name if real.is_dir() else real.stem,
-        classes=classes,
-        template=TEMPLATE,
-        prompts=tuple(map(TEMPLATE.format, classes)),
+        classes=known.names,
+        template=known.template,
+        prompts=known.prompts,
+        phrases=known.phrases,
         total=len(listed),
         group_sizes={"test": dict(sorted(sizes.items()))} if sizes else {},
         source=blake2b(os.fsencode(real), digest_size=4).hexdigest(),
@@ -64,12 +72,24 @@ def _folder_rows(folder: Path) -> list[Row]:
             f"{folder / loose} is in no class folder: put each photo in a folder named after its class, "
             "or give a CSV file with the columns image and label."
         )
-    tops = {parts[0] for parts in photos}
-    if {top.casefold() for top in tops} <= _SPLITS:
+    if splits := _split_folders({parts[0] for parts in photos}):
         raise InputError(
-            f"{folder} holds splits, not classes: give one of them, such as {folder / min(tops)}."
+            f"{folder} holds splits, not classes: give one of them, such as {folder / min(splits)}."
         )
     return [Row("/".join(parts), parts[0]) for parts in photos]
+
+
+def _split_folders(names: set[str]) -> list[str]:
+    """Folders that differ only in words such as "training" and "test". Beside "bus", "train" is a class."""
+    by_remainder: dict[str, dict[str, str]] = defaultdict(dict)
+    for name in sorted(names):
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+        if word := _SPLIT_WORD.search(spaced):
+            by_remainder[_SPLIT_FILLER.sub("", _SPLIT_WORD.sub("", spaced))][word[1]] = name
+    for remainder, splits in by_remainder.items():
+        if len(splits) > 1 or (not remainder and len(names) == 1):
+            return list(splits.values())
+    return []
 
 
 def _spellings(names: Iterable[str]) -> list[str]:
@@ -77,15 +97,56 @@ def _spellings(names: Iterable[str]) -> list[str]:
     tidy = [" ".join(unicodedata.normalize("NFKC", name).split()) for name in names]
     usual: dict[str, str] = {}
     for name, _ in Counter(tidy).most_common():
-        usual.setdefault(name.lower().rstrip("."), name)
-    return [usual[name.lower().rstrip(".")] for name in tidy]
+        usual.setdefault(_comparable(name), name)
+    return [usual[_comparable(name)] for name in tidy]
 
 
-def _check_classes(path: Path, classes: tuple[str, ...]) -> None:
-    if len(classes) < 2:
-        raise InputError(f"{path} has only the class {classes[0]!r}: a benchmark needs two or more.")
-    if not all(classes) or all(map(_CODE.fullmatch, classes)):
+def _classes_of(path: Path, written: list[str]) -> tuple[Classes, dict[str, int]]:
+    """The classes that the labels name, and each label's index among them."""
+    if len(written) < 2:
         raise InputError(
-            f"{path} has classes such as {classes[0]!r}, which mean nothing in a prompt: "
-            "name them in words, such as 'cat' or 'digit 7'."
+            f"{path} has only the class {written[0]!r}: a benchmark needs two or more, or --classes-file."
         )
+    words = plain_words(written)
+    ids = [word for word in words if not word or is_id(word.replace(" ", "_"))]
+    if len(ids) == len(words) or not all(map(is_number, ids)):
+        raise InputError(
+            f"{path} has classes such as {ids[0]!r}, which mean nothing in a prompt: "
+            "name them in words, such as 'cat' or 'digit 7', or describe them with --classes-file."
+        )
+    warn_of_ties(written, words)
+    counts = Counter(words)
+    names = tuple(word if counts[word] == 1 else label for word, label in zip(words, written))
+    classes = Classes(names, tuple(words), TEMPLATE, tuple(map(TEMPLATE.format, words)))
+    return classes, {label: index for index, label in enumerate(written)}
+
+
+def _match(path: Path, written: list[str], given: Mapping[str, str]) -> tuple[Classes, dict[str, int]]:
+    """The given classes, and the index of each label among them.
+
+    A label may be a class's name, its words or its id: "tench" and "n01440764" both are "n01440764 tench".
+    """
+    classes = user_classes(given)
+    exact = {_comparable(name): index for index, name in enumerate(classes.names)}
+    loose = defaultdict(set)
+    for index, (name, words) in enumerate(zip(classes.names, plain_words(classes.names))):
+        codes = [part for part in re.split(r"[\s,;-]", name) if is_id(part) and part not in words.split()]
+        for alias in (words, words.partition(",")[0], classes.phrases[index], *codes):
+            loose[_comparable(alias)].add(index)
+    labels = {}
+    for label, words in zip(written, plain_words(written)):
+        key = _comparable(label)
+        found = {exact[key]} if key in exact else loose[key] or loose[_comparable(words)]
+        if len(found) != 1:
+            close = get_close_matches(label, classes.names, n=1)
+            advice = f" Did you mean {close[0]!r}?" if close else ""
+            raise InputError(
+                f"{path} has the label {label!r}, which names {'several' if found else 'none'} of the "
+                f"classes that were given; correct the label or the list.{advice}"
+            )
+        (labels[label],) = found
+    return classes, labels
+
+
+def _comparable(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").split()).lower().rstrip(".")

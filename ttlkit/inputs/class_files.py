@@ -1,23 +1,28 @@
-"""The layouts of a class file: a list as typed, or a table as a spreadsheet saves it."""
+"""The layouts of a class file: a list as someone types it, or a table as a spreadsheet saves it."""
 
-import csv
-import io
 import re
 from pathlib import Path
 from typing import NamedTuple
 
+from ttlkit.inputs import tables
+from ttlkit.inputs.class_codes import is_id, is_number
+from ttlkit.inputs.tables import Row, Table, heading, is_missing
 from ttlkit.support.errors import InputError
 
 MAX_FILE_BYTES = 5_000_000
 LAYOUT = "write one class a line, as 'label' or 'label: description'"
 
-_LABEL_HEADS = ("label", "labels", "class name", "classname", "name", "class", "classes", "category")
-_DESCRIPTION_HEADS = ("description", "descriptions", "phrase")
-_HEADER_WITHIN = 10  # rows; a spreadsheet may have a title above its header
-_COLON = re.compile(r"(?<!\d)[:：]|[:：](?!\d)")  # not that of "4:3 screen"
-_BULLET = re.compile(r"(?:[-*•]|\d+[.)])\s+")
+_LABEL_HEADINGS = ("label", "labels", "classname", "name", "names", *tables.LABEL_HEADINGS)
+_ID_HEADINGS = ("id", "classid", "labelid", "index", "wnid", "synset")
+_DESCRIPTION_HEADINGS = ("description", "descriptions", "phrase")
+_COULD_BE_A_CLASS = ("label", "labels", "name", "names", "class", "species", "breed")
+_TITLE_WITHIN = 4  # rows above the heading of a one-column list
 
-Row = tuple[int, list[str]]  # line number, cells
+_COLON = re.compile(r"(?<!\d)[:：](?![/\\])|[:：](?![\d/\\])")  # not that of "4:3 screen" or "C:\cats"
+_BULLET = re.compile(r"(?:[-*•]|\d+[.)])\s+")
+_COMMENT = re.compile(r"#+(\s|$)|```|sep=.?$")
+_TITLE_WORDS = re.compile(r"(?i)\b(classes|labels|categories|list|(class|label|category) names)\b")
+_SHEET_NAME = re.compile(r"(?i)(sheet|table|column|unnamed:) ?\d+")
 
 
 class Entry(NamedTuple):
@@ -27,126 +32,138 @@ class Entry(NamedTuple):
 
 
 def read_entries(path: Path) -> list[Entry]:
-    text = _read_text(path)
-    try:
-        entries = _under_header(path, text)
-        if entries is None:
-            entries = _without_header(path, text)
-    except csv.Error as error:
-        raise InputError(f"{path} is not a readable table ({error}); check its quotation marks.") from error
-    for line, label, description in entries:
-        if not label:
-            raise InputError(f"{path}, line {line}: the label is missing; {LAYOUT}.")
-        if description.isdigit():
-            raise InputError(f"{path}, line {line}: the number {description} is no description; {LAYOUT}.")
-    return entries
-
-
-def _read_text(path: Path) -> str:
-    advice = "save it as plain text in UTF-8 (in Excel, as 'CSV UTF-8')"
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB for a class file.")
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"Cannot read the class file {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text; {advice}.") from error
-    if "\0" in text or text.startswith("{\\rtf"):
-        raise InputError(f"{path} is not plain UTF-8 text; {advice}.")
+    text = tables.read_text(path, MAX_FILE_BYTES)
     if path.suffix.lower() in (".json", ".yaml", ".yml") or re.match(r"""\s*(\[|\{\s*\d*)\s*["':]""", text):
         raise InputError(f"{path} is JSON, YAML or code, not a list of lines; {LAYOUT}.")
-    # Left by joining files, by pasting from web pages and by old editors, and invisible in all of them.
-    return re.sub("[\ufeff\u200b\x1a]", "", text)
-
-
-def _cells(text: str, delimiter: str, *, strict: bool) -> list[Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
-    return _tidy([(reader.line_num, cells) for cells in reader])
-
-
-def _tidy(rows: list[Row]) -> list[Row]:
-    """Without stray spaces, empty cells at the ends of rows, blank rows and comments."""
-    tidy = []
-    for line, cells in rows:
-        cells = [" ".join(cell.split()) for cell in cells]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells and not cells[0].startswith(("# ", "```")):
-            tidy.append((line, cells))
-    return tidy
-
-
-def _under_header(path: Path, text: str) -> list[Entry] | None:
-    """The entries of a table whose header has several columns, one of them the label's."""
-    start = "\n".join(text.split("\n", 100)[:100])
-    for delimiter in ",;\t|":
-        for index, (_, cells) in enumerate(_cells(start, delimiter, strict=False)[:_HEADER_WITHIN]):
-            # "label, a tag on clothing" may be a class, so one familiar word counts only atop a CSV file.
-            sure = _column(cells, _DESCRIPTION_HEADS) is not None or (index == 0 and _is_csv(path))
-            if sure and len(cells) > 1 and (label := _column(cells, _LABEL_HEADS)) is not None:
-                return _table(path, cells, label, _cells(text, delimiter, strict=True)[index + 1 :])
-    return None
-
-
-def _table(path: Path, header: list[str], label: int, rows: list[Row]) -> list[Entry]:
-    description = _column(header, _DESCRIPTION_HEADS)
+    table = _find_table(path, text)
     entries = []
-    for line, cells in rows:
-        if cells == header:  # joined files repeat it
-            continue
-        if len(cells) > len(header):
-            raise InputError(
-                f"{path}, line {line}: more columns than in the header; "
-                "put text that contains the separator in double quotes."
-            )
-        cells += [""] * (len(header) - len(cells))
-        for column, cell in enumerate(cells):
-            if description is None and column != label and any(map(str.isalpha, cell)):
+    for line, label, description in _from_table(table) if table else _from_list(path, text):
+        if is_missing(label):
+            mark = f" ({label} marks a missing value)" if label else ""
+            raise InputError(f"{path}, line {line}: the label is missing{mark}; {LAYOUT}.")
+        if description.isdigit():
+            raise InputError(f"{path}, line {line}: the number {description} is no description; {LAYOUT}.")
+        description = "" if is_missing(description) else description
+        entries.append(Entry(line, " ".join(label.split()), " ".join(description.split())))
+    return entries
+
+
+def _find_table(path: Path, text: str) -> Table | None:
+    familiar = {*_LABEL_HEADINGS, *_ID_HEADINGS, *_DESCRIPTION_HEADINGS}
+    table = tables.find_table(path, text, lambda headings: len(headings & familiar) > 1)
+    if table or path.suffix.lower() not in (".csv", ".tsv"):
+        return table
+    # "label, a tag on clothing" may be a class. So one familiar word counts only in a spreadsheet, and only
+    # if its line has no number in it and does not follow another line of several cells.
+    table = tables.find_table(path, text, lambda headings: not headings.isdisjoint(_LABEL_HEADINGS))
+    if table is None or any(map(is_id, table.header.cells)):
+        return None
+    above = ["", *text.split("\n", table.header.line)][table.header.line - 1]
+    width = len(table.header.cells)
+    return None if any(len(tables.split_line(above, s)) == width for s in tables.SEPARATORS) else table
+
+
+def _from_table(table: Table) -> list[Entry]:
+    label = table.label_column((*_LABEL_HEADINGS, *_ID_HEADINGS, *_DESCRIPTION_HEADINGS[:1]))
+    described = [column for column in table.columns(_DESCRIPTION_HEADINGS) if column != label]
+    if not described:
+        for column, name in enumerate(table.header.cells):
+            if column != label and table.has_words(column):
                 raise InputError(
-                    f"{path}, line {line}: it is unclear what the column {header[column]!r} is for; "
+                    f"{table.path}, line {table.header.line}: it is unclear what the column {name!r} is for; "
                     "head it 'description' or remove it."
                 )
-        entries.append(Entry(line, cells[label], "" if description is None else cells[description]))
-    return entries
+    return [Entry(line, cells[label], cells[described[0]] if described else "") for line, cells in table.rows]
 
 
-def _column(cells: list[str], heads: tuple[str, ...]) -> int | None:
-    found = [cell.lower().replace("_", " ") for cell in cells]
-    return next((found.index(head) for head in heads if head in found), None)
-
-
-def _is_csv(path: Path) -> bool:
-    return path.suffix.lower() == ".csv"
-
-
-def _without_header(path: Path, text: str) -> list[Entry]:
-    if _is_csv(path):
-        rows = _cells(text, ",", strict=True)
-        for line, cells in rows + _cells(text, ";", strict=False):
-            if len(cells) > 1:  # a class and its description, two classes, or a header in other words?
-                raise InputError(
-                    f"{path}, line {line}: there are several columns, but no header says which is which; "
-                    "head them 'label' and 'description'."
-                )
+def _from_list(path: Path, text: str) -> list[Entry]:
+    """The entries of a file that has no header of several columns."""
+    lines = [
+        "" if _COMMENT.match(line.strip()) or tables.is_rule(line) else line for line in text.split("\n")
+    ]
+    # In a typed list, commas and quotation marks are part of the text.
+    if path.suffix.lower() == ".csv":
+        fitting = (s for s in tables.SEPARATORS if any(len(tables.split_line(x, s)) > 1 for x in lines))
+        separator = next(fitting, None) or next((s for s in ";\t" if f"{s}\n" in text), ",")
+        rows = tables.split_rows(path, lines, separator)
     else:
-        rows = _tidy([(n, line.strip().split("\t")) for n, line in enumerate(text.split("\n"), 1)])
-
-    lines = ["\t".join(filter(None, cells)) for _, cells in rows]
-    if all(_BULLET.match(line) for line in lines):
-        lines = [_BULLET.sub("", line, count=1) for line in lines]
-    entries = [_split(path, number, line) for (number, _), line in zip(rows, lines)]
-    if entries and _column([entries[0].label], _LABEL_HEADS) is not None:
-        _, label, description = entries[0]
-        alone = not description and (_is_csv(path) or label.lower() in ("labels", "classes"))
-        if alone or description.lower() in _DESCRIPTION_HEADS:
-            return entries[1:]
-    return entries
+        rows = [Row(number, line.split("\t")) for number, line in enumerate(lines, 1) if line.strip()]
+    rows = [Row(line, [cell.strip() for cell in cells if cell.strip()]) for line, cells in rows]
+    rows = _without_ids(_without_title(path, rows), keep_first=path.suffix.lower() != ".csv")
+    if path.suffix.lower() == ".csv" and (wide := next((row for row in rows if len(row.cells) > 1), None)):
+        raise InputError(  # a class and its description, two classes, or a header in other words?
+            f"{path}, line {wide.line}: there are several columns, but no header says which is which; "
+            "head them 'label' and 'description'."
+        )
+    return [_entry(path, row) for row in _without_bullets(rows)]
 
 
-def _split(path: Path, number: int, line: str) -> Entry:
-    parts = line.split("\t") if "\t" in line else _COLON.split(line, maxsplit=1)
+def _without_title(path: Path, rows: list[Row]) -> list[Row]:
+    """Drops a title and a heading above the list. A first line that may as well be a class is refused."""
+    texts = ["\t".join(cells) for _, cells in rows]
+    for index, text in enumerate(texts[: min(_TITLE_WITHIN + 1, len(texts) - 2)]):
+        word = heading(text)
+        if word in _LABEL_HEADINGS or word in ("labeldescription", "classdescription", "namedescription"):
+            set_off = index == 0 or rows[index].line > rows[index - 1].line + 1
+            if set_off or word not in _COULD_BE_A_CLASS or _TITLE_WORDS.search(texts[0]):
+                return rows[index + 1 :]
+            raise InputError(
+                f"{path}, line {rows[index].line}: {text!r} may be a heading or a class. If it is a heading, "
+                "remove the lines above it; if it is a class, move it to the end."
+            )
+    if len(rows) < 3:
+        return rows
+    first, rest = texts[0], texts[1:]
+    gaps = [below.line > above.line + 1 for above, below in zip(rows, rows[1:])]
+    set_off = gaps[0] and sum(gaps) < max(2, len(gaps) / 2)
+    if (
+        (first.endswith(":") and not any(_COLON.search(text) for text in rest))
+        or (not _BULLET.match(first) and all(map(_BULLET.match, rest)))
+        or (first in ("0", "x") and all(len(text) > 1 and not is_number(text) for text in rest))  # pandas, R
+        or _SHEET_NAME.fullmatch(first)
+        or (set_off and _TITLE_WORDS.search(first))
+    ):
+        return _without_title(path, rows[1:])
+    like_a_sentence = first[0].isupper() and len(first.split()) > 2 and all(x[0].islower() for x in rest)
+    lacks_the_code = not _has_code(first) and all(map(_has_code, rest)) and len(rest) > 2
+    titled = _TITLE_WORDS.search(first) or like_a_sentence or lacks_the_code or set_off
+    if titled and not re.search(r"\t|:\s*[^\d\s]", first):
+        raise InputError(
+            f"{path}, line {rows[0].line}: {first[:80]!r} may be a title or a class. If it is a title, "
+            "put '# ' before it; if it is a class, move it to the end."
+        )
+    return rows
+
+
+def _has_code(text: str) -> bool:
+    return is_id(text.split()[0])
+
+
+def _without_ids(rows: list[Row], keep_first: bool) -> list[Row]:
+    """Drops the columns that hold only numbers or ids. In a typed list, a first one is the label."""
+    widths = {len(row.cells) for row in rows}
+    if len(widths) != 1:
+        return rows
+    words = [i for i in range(widths.pop()) if not all(is_id(row.cells[i]) for row in rows)]
+    if not words:
+        return rows
+    columns = [0, *words] if keep_first and len(words) == 1 and words != [0] else words
+    return [Row(line, [cells[i] for i in columns]) for line, cells in rows]
+
+
+def _without_bullets(rows: list[Row]) -> list[Row]:
+    """Among bulleted lines, one that has no bullet and ends in a colon heads a section."""
+    listed = [row for row in rows if _BULLET.match(row.cells[0]) or not row.cells[-1].endswith(":")]
+    if not listed or not all(_BULLET.match(row.cells[0]) for row in listed):
+        return rows
+    return [Row(line, [_BULLET.sub("", cells[0], count=1), *cells[1:]]) for line, cells in listed]
+
+
+def _entry(path: Path, row: Row) -> Entry:
+    parts = row.cells if len(row.cells) > 1 else _COLON.split(row.cells[0], maxsplit=1)
     if len(parts) > 2:
-        raise InputError(f"{path}, line {number}: {len(parts)} columns, where two is the most; {LAYOUT}.")
-    label, *description = (re.sub(r'^"([^"]*)"$', r"\1", part.rstrip(" ,;:").strip()) for part in parts)
-    return Entry(number, label, "".join(description))
+        raise InputError(f"{path}, line {row.line}: {len(parts)} columns, where two is the most; {LAYOUT}.")
+    label, *description = (
+        re.sub(r"""^"([^"]*)"$|^'(.*)'$|^“(.*)”$""", r"\1\2\3", part.rstrip(" ,;:").strip()) for part in parts
+    )
+    return Entry(row.line, label, "".join(description))

@@ -3,10 +3,12 @@
 import html
 import os
 import re
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ttlkit.inputs.class_codes import is_id, is_number, plain_words
 from ttlkit.inputs.class_files import LAYOUT, read_entries
 from ttlkit.support.errors import InputError
 
@@ -18,7 +20,10 @@ _PLACEHOLDER = re.compile(r"\{(?:class)?\}")
 
 @dataclass(frozen=True)
 class Classes:
-    """Unchecked, because benchmarks do repeat names. `user_classes` makes a checked one."""
+    """The classes of a task, with their prompts.
+
+    This class checks nothing, because some benchmarks repeat a name. `user_classes` checks a user's list.
+    """
 
     names: tuple[str, ...]
     phrases: tuple[str, ...]  # what goes into the template: a description, or the name in plain words
@@ -47,18 +52,43 @@ def user_classes(classes: Sequence[str] | Mapping[str, str], template: str = DEF
         raise InputError(f"{len(pairs):,} classes is over the limit of {MAX_CLASSES:,}; shorten the list.")
 
     names = tuple(name for name, _ in pairs)
-    phrases = tuple(description or name.replace("_", " ").strip() or name for name, description in pairs)
-    prompts = tuple(fill(template, phrase) for phrase in phrases)
     if repeat := _first_repeat(names):
         first, second = (names[index] for index in repeat)
         spelling = "" if first == second else f" (also as {second!r}, which CLIP reads alike)"
         raise InputError(f"The class {first!r} is repeated{spelling}; list each class once.")
-    if repeat := _first_repeat(prompts):
+    if repeat := _first_repeat(description or name.replace("_", " ") for name, description in pairs):
         raise InputError(
-            f"The classes {names[repeat[0]]!r} and {names[repeat[1]]!r} have the same prompt, "
-            f"{prompts[repeat[0]]!r}; remove one, or describe them differently."
+            f"The classes {names[repeat[0]]!r} and {names[repeat[1]]!r} have the same prompt; "
+            "remove one, or describe them differently."
         )
-    return Classes(names, phrases, template, prompts)
+    phrases = tuple(description or words for (_, description), words in zip(pairs, plain_words(names)))
+    _refuse_ids(
+        [phrase for phrase, (_, description) in zip(phrases, pairs) if not description], len(pairs), template
+    )
+    warn_of_ties(names, phrases)
+    return Classes(names, phrases, template, tuple(fill(template, phrase) for phrase in phrases))
+
+
+def _refuse_ids(undescribed: list[str], class_count: int, template: str) -> None:
+    """A number can be a name: among words ("747" and "A380"), or in a template such as "the digit {}"."""
+    ids = [name for name in undescribed if is_id(name.replace(" ", "_"))]
+    if len(ids) < class_count or template != DEFAULT_TEMPLATE:
+        ids = [name for name in ids if not is_number(name)]
+    if ids:
+        raise InputError(
+            f"Classes such as {ids[0]!r} are ids, which mean nothing in a prompt; name them in words, "
+            f"or describe each one, as in '{ids[0]}: tabby cat' in a class file."
+        )
+
+
+def warn_of_ties(names: Sequence[str], phrases: Sequence[str]) -> None:
+    """Published lists are not refused for this: ImageNet's has two classes called "crane"."""
+    if repeat := _first_repeat(phrases):
+        warnings.warn(
+            f"The classes {names[repeat[0]]!r} and {names[repeat[1]]!r} differ only in their codes, so their "
+            "prompts cannot tell them apart; describe them differently in a class file.",
+            stacklevel=2,
+        )
 
 
 def _check_template(template: str) -> None:
