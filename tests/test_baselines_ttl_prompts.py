@@ -22,7 +22,7 @@ from ttlkit.baselines.parts.prompt import Prompt
 from ttlkit.baselines.promptalign import PromptAlign, TrainedPromptAlign
 from ttlkit.baselines.text_lora import TextLoRA
 from ttlkit.baselines.tpt import TPT
-from ttlkit.baselines.tpt_augmix import AugMixTPT, Mixed
+from ttlkit.baselines.tpt_augmix import AugMixTPT, mixed
 from ttlkit.baselines.visual_prompt import VisualPrompt
 from ttlkit.bench.plain_tpt import PlainTPT
 from ttlkit.bench.tpt import compare
@@ -138,7 +138,7 @@ def test_tpt_is_the_same_however_little_is_kept(backbone, make_batch, monkeypatc
 def test_tpt_augmix_is_tpt_on_mixed_views(task, make_batch):
     batch = make_batch(1)
     found = AugMixTPT(views=20).scores(batch, task)[0]
-    close(found, PlainTPT(task.backbone, task.classes.names).logits(Mixed(batch[0], 20).views(20)))
+    close(found, PlainTPT(task.backbone, task.classes.names).logits(next(mixed(batch, 20)).views(20)))
     assert not torch.equal(found, TPT(views=20).scores(batch, task)[0])
 
 

@@ -10,7 +10,8 @@ from torch.nn import functional as F
 
 from ttlkit.baselines.calip import CALIP, TEMPLATES
 from ttlkit.baselines.mta import MTA
-from ttlkit.baselines.tpt_augmix import Mixed, augmix
+from ttlkit.baselines.parts.augmix import augmix
+from ttlkit.baselines.tpt_augmix import mixed
 from ttlkit.baselines.view_mean import ViewMean
 from ttlkit.baselines.zero import Zero, vote
 from ttlkit.evaluation.specs import parse_method
@@ -104,18 +105,20 @@ def test_calip_follows_its_equations(task, make_batch, beta2, beta3):
 
 
 def test_augmix_is_a_blend_with_a_uniform_share(monkeypatch):
-    monkeypatch.setattr("ttlkit.baselines.tpt_augmix.distort", lambda image, rng: image.point(lambda _: 200))
+    monkeypatch.setattr(
+        "ttlkit.baselines.parts.augmix.distort", lambda image, rng: image.point(lambda _: 200)
+    )
     values = [augmix(np.full((2, 2, 3), 100, np.uint8), random.Random(seed))[0, 0, 0] for seed in range(500)]
     assert np.quantile(values, [0, 0.25, 0.5, 0.75, 1]) == pytest.approx([100, 125, 150, 175, 200], abs=5)
 
 
 def test_augmix_spares_view_0_and_the_shared_crops(make_batch):
     sample = make_batch(1)[0]
-    mixed = Mixed(sample, 8).crops(8)
-    changed = (mixed != sample.crops(8)).flatten(1).any(1)
+    crops = next(mixed(Batch([sample]), 8)).crops(8)
+    changed = (crops != sample.crops(8)).flatten(1).any(1)
     assert not changed[0] and changed.sum() >= 5
     assert torch.equal(sample.crops(8), make_batch(1)[0].crops(8))
-    assert torch.equal(Mixed(sample, 4).crops(4), mixed[:4])
+    assert torch.equal(next(mixed(Batch([sample]), 4)).crops(4), crops[:4])
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from torch.testing import assert_close
 
 import ttlkit
 from ttlkit.backbone import Backbone
-from ttlkit.backbone.cuda_graphs import _GRAPHS, replayed
-from ttlkit.backbone.towers import finite
+from ttlkit.backbone.cuda_graphs import _GRAPHS, as_cuda_graph
+from ttlkit.backbone.overflow import finite
 from ttlkit.sample import Sample
 
 pytestmark = pytest.mark.cuda
@@ -77,7 +77,7 @@ def test_replayed_passes_follow_the_photo_the_classes_and_the_seed(cpu):
 def test_a_replay_still_stops_an_overflow(gpu):
     def square(value):
         x = torch.tensor([value], device="cuda")
-        return float(replayed(gpu.backbone.vision, "square", lambda x: (finite(x * x),), x)[0])
+        return float(as_cuda_graph(gpu.backbone.vision, "square", lambda x: (finite(x * x),), x)[0])
 
     assert [square(float(i)) for i in range(12)] == [i * i for i in range(12)]
     with pytest.raises(FloatingPointError):

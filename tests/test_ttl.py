@@ -1,5 +1,4 @@
 import copy
-import dataclasses
 import math
 import random
 
@@ -15,8 +14,9 @@ import ttlkit
 from ttlkit.backbone import Backbone
 from ttlkit.entropy import confidence_weights, entropy, surest
 from ttlkit.evaluation.specs import parse_method, parse_methods
-from ttlkit.lora import view_gradients
+from ttlkit.methods.adamw import AdamW
 from ttlkit.methods.ttl import TTL
+from ttlkit.methods.ttl_passes import view_gradients
 from ttlkit.sample import Sample
 from ttlkit.support.errors import InputError
 
@@ -115,11 +115,11 @@ def test_a_is_xavier_normal(task):
 def test_ablations_share_one_backward_pass_and_give_what_they_give_alone(task, monkeypatch):
     methods, shared, rows = parse_methods("ttl-ablations,ttl"), Sample(make_photo(2), task.backbone), []
 
-    def counting(vision, lora, hidden, *rest):
+    def counting(vision, lora, hidden, **rest):
         rows.append(len(hidden))
-        return view_gradients(vision, lora, hidden, *rest)
+        return view_gradients(vision, lora, hidden, **rest)
 
-    monkeypatch.setattr("ttlkit.methods.ttl.view_gradients", counting)
+    monkeypatch.setattr("ttlkit.methods.ttl_passes.view_gradients", counting)
     together = [method.adapt(shared, task).logits for method in methods]
     assert sum(rows) == 64
     for method, logits in zip(methods, together):
@@ -190,15 +190,23 @@ def test_a_setting_too_large_for_fp32_is_named(method):
         parse_method(method)
 
 
-def test_the_first_gradients_never_read_b(task, make_batch):
-    # A CUDA graph of this pass outlives the B that it was recorded with.
-    lora = TTL().initial(task)
-    hidden = make_batch(0)[0].hidden(lora.blocks[0], 2)
-    with_b, without = (
-        view_gradients(task.backbone.vision, each, hidden, lambda x: x[:, 0], fresh=True)
-        for each in (lora, dataclasses.replace(lora, b=None))
-    )
-    assert torch.equal(with_b[1], without[1])
+@pytest.mark.parametrize("settings", ["rho=1", "rho=0.5:steps=3", "octile=2:projections=k"])
+def test_each_image_of_a_batch_has_its_own_adapter(task, make_batch, settings):
+    method = parse_method(f"ttl:views=16:{settings}")
+    expected = torch.stack([by_autograd(method, sample, task) for sample in make_batch(0, 1, 2)])
+    torch.testing.assert_close(method.scores(make_batch(0, 1, 2), task).logits, expected, rtol=0, atol=2e-3)
+
+
+@given(st.integers(0, 1000), st.sampled_from([1e-10, 1e-8, 1.0]))
+def test_our_adamw_is_torchs(seed, size):
+    start, *slopes = torch.tensor(np.random.default_rng(seed).normal(size=(5, 7)))
+    ours, theirs = start.clone().requires_grad_(), start.clone().requires_grad_()
+    optimizer, torchs = AdamW(0.1), torch.optim.AdamW([theirs], lr=0.1)
+    for slope in slopes:
+        (ours,) = optimizer.step(size * slope @ ours, [ours])
+        theirs.grad = size * slope
+        torchs.step()
+        torch.testing.assert_close(ours, theirs)
 
 
 def test_smallest_crop_changes_the_random_views_and_leaves_other_methods_theirs(task, make_batch):

@@ -49,7 +49,8 @@ def test_boxes_are_distributed_as_torchvisions(size):
 def test_views_cut_by_torch_are_pillows(device, width, height, size, seed):
     noise = Image.fromarray(np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8))
     with mock.patch("ttlkit.inputs.gpu_views._MOST_VALUES", 2**18):  # so that some are cut in parts
-        views = cut_views(noise, [random_cut(noise, seed, i) for i in range(4)], size, torch.device(device))
+        cuts = np.array([random_cut(noise.size, seed, i) for i in range(4)])
+        (views,) = cut_views([np.asarray(noise)], [cuts], size, torch.device(device))
     gaps = views.cpu().int().numpy() - as_array([random_view(noise, size, seed, i) for i in range(4)])
     assert abs(gaps).max() <= (0 if Image.__version__.startswith("13.") else 1)
 

@@ -16,5 +16,5 @@ def confidence_weights(entropies: Tensor, epsilon: float = 0.4) -> Tensor:
 
 
 def surest(entropies: Tensor, share: float) -> Tensor:
-    """Indices of the ⌊share · N⌋ views of lowest entropy, surest first; at least one."""
-    return entropies.argsort(stable=True)[: max(1, int(share * len(entropies) + 1e-9))]
+    """Indices of the ⌊share · N⌋ views of lowest entropy, surest first, along the last axis; at least one."""
+    return entropies.argsort(stable=True)[..., : max(1, int(share * entropies.shape[-1] + 1e-9))]

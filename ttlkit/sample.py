@@ -1,21 +1,21 @@
 """What a method sees of an image. Each part is computed on demand, once, for all methods."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
 
 from ttlkit.backbone import Backbone
-from ttlkit.backbone.cuda_graphs import replayed
-from ttlkit.inputs.gpu_views import cut_views
-from ttlkit.inputs.views import SMALLEST_CROP, Cut, as_array, image_seed, random_cut, random_view
+from ttlkit.backbone.overflow import checked_at_the_end
+from ttlkit.inputs.gpu_views import cut_views, cuts_views, to_device
+from ttlkit.inputs.view_cache import ViewFile
+from ttlkit.inputs.views import Views
 from ttlkit.support.digests import digest
-from ttlkit.support.files import replacing
 
 T = TypeVar("T")
 
@@ -39,18 +39,21 @@ class Sample(Memory):
     """
 
     def __init__(
-        self, image: Image.Image, backbone: Backbone, seed: int = 0, cache: Path | None = None
+        self, image: Image.Image | Views, backbone: Backbone, seed: int = 0, cache: Path | None = None
     ) -> None:
         super().__init__()
-        self.image, self.backbone, self.run_seed, self.cache = image, backbone, seed, cache
-        self._crops = as_array([backbone.framing.centre(image)])
-        self._cuts: list[Cut] = []  # of view 1 and later
-        self._smallest_crop = SMALLEST_CROP
+        self._views = image if isinstance(image, Views) else Views(image, backbone.framing, seed)
+        self.backbone, self.run_seed, self.cache = backbone, seed, cache
 
-    @cached_property
+    @property
+    def image(self) -> Image.Image:
+        """The whole photo, upright and in RGB."""
+        return self._views.image
+
+    @property
     def seed(self) -> int:
         """For any random choice about this image. It depends on the pixels and the run's seed alone."""
-        return image_seed(self.image, self.run_seed)
+        return self._views.seed
 
     def seen_by(self, backbone: Backbone) -> "Sample":
         """The same image and seed for another backbone or precision, with nothing computed yet."""
@@ -58,45 +61,24 @@ class Sample(Memory):
 
     def with_smallest_crop(self, share: float) -> "Sample":
         """The same image, with random views that keep at least this share of its area."""
-        if share == self._smallest_crop:
+        if share == self._views.smallest:
             return self
-        twin = self.once(("smallest crop", share), lambda: self.seen_by(self.backbone))
-        twin._smallest_crop = share
-        return twin
+        backbone, seed = self.backbone, self.run_seed
+        return self.once(
+            ("smallest crop", share),
+            lambda: Sample(Views(self.image, backbone.framing, seed, share), backbone, seed),
+        )
 
     def crops(self, n: int) -> Tensor:
         """The first n views as uint8 [n, size, size, 3] on the CPU. View 0 is the centre crop."""
-        if n > len(self._crops):
-            size = self.backbone.framing.size
-            more = [
-                random_view(self.image, size, self.seed, i, self._smallest_crop)
-                for i in range(len(self._crops), n)
-            ]
-            self._crops = np.concatenate([self._crops, as_array(more)])
-        return torch.from_numpy(self._crops[:n])
+        return torch.from_numpy(self._views.crops(n))
 
     def fast_crops(self, n: int) -> Tensor:
-        """The same as `crops`, but random views for a CUDA backbone are cut on its device and stay there."""
-        if n == 1 or (device := self.backbone.device).type != "cuda":
+        """The same as `crops`, but for a CUDA backbone they are cut on its device and stay there."""
+        if not cuts_views(self.backbone.device):
             return self.crops(n)
-
-        def compute(part: slice) -> tuple[Tensor]:
-            cuts = self._cuts[part.start - 1 : part.stop - 1]
-            return (cut_views(self.image, cuts, self.backbone.framing.size, device),)
-
-        self.prepare(n)
-        self.once("crops", lambda: (self.crops(1).to(device, non_blocking=True),))
-        return self.per_view("crops", n, compute)[0]
-
-    def prepare(self, n: int) -> None:
-        """Do the CPU's share of `fast_crops`, as a thread can while the backbone is busy."""
-        if self.backbone.device.type == "cuda":
-            self._cuts += [
-                random_cut(self.image, self.seed, i, self._smallest_crop)
-                for i in range(1 + len(self._cuts), n)
-            ]
-        else:
-            self.crops(n)
+        Batch([self]).cut(n)
+        return self._rows("crops", n)[0]
 
     def views(self, n: int) -> Tensor:
         """The first n views as the model's input, [n, 3, size, size]."""
@@ -104,60 +86,68 @@ class Sample(Memory):
 
     def hidden(self, block: int, n: int) -> Tensor:
         """What enters a vision block (counted from 0) for the first n views, [n, tokens, width]."""
-        vision = self.backbone.vision
 
-        def compute(part: slice) -> tuple[Tensor, ...]:
-            for start in range(block - 1, -1, -1):
-                if len(known := self.memory.get(("hidden", start), [()])[0]) >= part.stop:
-                    return (vision.run(known[part], start, block, all_tokens=True),)
-            from_crops = partial(_hidden, self.backbone, block)
-            return replayed(vision, ("hidden", block), from_crops, self.fast_crops(n)[part])
+        def compute(part: slice) -> tuple[Tensor]:
+            if (start := self._latest_block(part.stop, block)) is None:
+                return _hidden(self.backbone, block, self.fast_crops(n)[part])
+            return (
+                self.backbone.vision.run(self.hidden(start, part.stop)[part], start, block, all_tokens=True),
+            )
 
         return self.per_view(("hidden", block), n, compute)[0]
 
     def embeddings(self, n: int) -> Tensor:
         """Unit embeddings of the first n views, [n, dimensions]."""
-        if "embeddings" not in self.memory and self.cache and len(self._cached):
-            self.memory["embeddings"] = (torch.from_numpy(self._cached).to(self.backbone.device),)
-        vision = self.backbone.vision
-        stop = max(0, vision.depth - 3)  # where TTL starts, so that it finds these blocks done
-        (embeddings,) = self.per_view(
-            "embeddings", n, lambda part: (vision.head(vision.run(self.hidden(stop, n)[part], stop)),)
-        )
+        backbone = self.backbone
+
+        def compute(part: slice) -> tuple[Tensor]:
+            if (start := self._latest_block(part.stop)) is None:
+                return (backbone.encode_images(backbone.normalise(self.fast_crops(n)[part])),)
+            return (backbone.vision.head(backbone.vision.run(self.hidden(start, part.stop)[part], start)),)
+
+        if self._file and len(self._file.embeddings) and not self._count("embeddings"):
+            self.extend("embeddings", (to_device(self._file.embeddings, backbone.device),))
+        (embeddings,) = self.per_view("embeddings", n, compute)
         self.keep_embeddings(embeddings)
         return embeddings
 
     def keep_embeddings(self, embeddings: Tensor) -> None:
         """Offer the first views' unadapted embeddings, from a pass that made them anyway."""
-        if len(embeddings) > len(self.memory.get("embeddings", [()])[0]):
+        if len(embeddings) > self._count("embeddings"):
             self.memory["embeddings"] = (embeddings,)
-        if self.cache and len(embeddings) > 1 and len(embeddings) > len(self._cached):
-            self._cached = embeddings.cpu().numpy()
-            self.cache.mkdir(parents=True, exist_ok=True)
-            with replacing(self._file) as file:
-                np.save(file, self._cached)
+        if self._file and len(embeddings) > max(1, len(self._file.embeddings)):
+            self._file.save(embeddings.cpu().numpy())
 
     def per_view(
         self, key: Hashable, n: int, compute: Callable[[slice], tuple[Tensor, ...]]
     ) -> tuple[Tensor, ...]:
         """Tensors with a row for each of the first n views. `compute` is asked only for new rows."""
-        if (count := len(self.memory.get(key, [()])[0])) < n:
+        if (count := self._count(key)) < n:
             self.extend(key, self.backbone.chunked(compute, n, start=count))
-        return tuple(tensor[:n] for tensor in self.memory[key])
+        return self._rows(key, n)
 
     def extend(self, key: Hashable, more: tuple[Tensor, ...]) -> None:
         """Add the next views' rows to those of `per_view`."""
         known = self.memory.get(key)
         self.memory[key] = more if known is None else tuple(map(torch.cat, zip(known, more, strict=True)))
 
-    @cached_property
-    def _cached(self) -> np.ndarray:
-        return np.load(self._file) if self._file.exists() else np.empty(0)
+    def _count(self, key: Hashable) -> int:
+        """How many views have their rows under this key."""
+        return self.memory[key][0].shape[0] if key in self.memory else 0
+
+    def _rows(self, key: Hashable, n: int) -> tuple[Tensor, ...]:
+        return tuple(tensor if tensor.shape[0] == n else tensor[:n] for tensor in self.memory[key])
+
+    def _latest_block(self, n: int, before: float = torch.inf) -> int | None:
+        """The latest block whose input is known for the first n views, so that a pass can start there."""
+        blocks = [key[1] for key in self.memory if isinstance(key, tuple) and key[:1] == ("hidden",)]
+        return max((b for b in blocks if b < before and self._count(("hidden", b)) >= n), default=None)
 
     @cached_property
-    def _file(self) -> Path:
-        assert self.cache
-        return self.cache / f"{digest(self.seed, self.backbone.name, self.backbone.precision)}.npy"
+    def _file(self) -> ViewFile | None:
+        if self.cache is None:
+            return None
+        return ViewFile(self.cache / f"{digest(self.seed, self.backbone.name, self.backbone.precision)}.npy")
 
 
 class Batch(list[Sample]):
@@ -170,7 +160,8 @@ class Batch(list[Sample]):
     names: tuple[str, ...] = ()
 
     def pixels(self) -> Tensor:
-        return self[0].backbone.normalise(torch.cat([sample.crops(1) for sample in self]))
+        """The centre crops as the model's input, [images, 3, size, size]."""
+        return self[0].backbone.normalise(self._centre_crops())
 
     def embeddings(self) -> Tensor:
         """Unit embeddings, [images, dimensions]."""
@@ -187,10 +178,29 @@ class Batch(list[Sample]):
 
         return self.per_image("tokens", compute)
 
+    def cut(self, n: int) -> None:
+        """Have every sample's `fast_crops` ready. A GPU cuts the views of all the images at once."""
+        backbone = self[0].backbone
+        if not cuts_views(backbone.device):
+            return
+        if bare := Batch(dict.fromkeys(sample for sample in self if not sample._count("crops"))):
+            for sample, centre in zip(bare, bare._centre_crops().split(1), strict=True):
+                sample.extend("crops", (centre,))
+        if short := self._short_of("crops", n):
+            photos = [sample._views.pixels for sample in short]
+            cuts = [sample._views.cuts(n)[count - 1 :] for sample, count in short.items()]
+            for sample, views in zip(
+                short, cut_views(photos, cuts, backbone.framing.size, backbone.device), strict=True
+            ):
+                sample.extend("crops", (views,))
+
     def hidden(self, block: int, n: int) -> None:
         """Have every sample's `hidden` ready, in passes that span the images."""
-        backbone = self[0].backbone
-        self.per_view(("hidden", block), n, lambda s: s.fast_crops(n), partial(_hidden, backbone, block))
+        if short := Batch(self._short_of(("hidden", block), n)):
+            short.cut(n)
+            short.per_view(
+                ("hidden", block), n, lambda s: s.fast_crops(n), partial(_hidden, self[0].backbone, block)
+            )
 
     def per_view(
         self,
@@ -198,17 +208,16 @@ class Batch(list[Sample]):
         n: int,
         source: Callable[[Sample], Tensor],
         compute: Callable[[Tensor], tuple[Tensor, ...]],
-    ) -> None:
-        """Bring every sample's `per_view` up to n rows. `compute` maps rows of `source`, of any images."""
-        known = [(sample, len(sample.memory.get(key, [()])[0])) for sample in self]
-        if short := [(sample, count) for sample, count in known if count < n]:
-            inputs = torch.cat(
-                [source(sample)[count:n].to(sample.backbone.device) for sample, count in short]
-            )
+    ) -> list[tuple[Tensor, ...]]:
+        """Every sample's `per_view`, in passes that span the images. `compute` maps rows of `source`."""
+        if short := self._short_of(key, n):
+            inputs = torch.cat([source(sample)[count:n] for sample, count in short.items()])
+            inputs = inputs.to(self[0].backbone.device)
             outputs = self[0].backbone.chunked(lambda part: compute(inputs[part]), len(inputs))
-            sizes = [n - count for _, count in short]
-            for (sample, _), *new in zip(short, *(output.split(sizes) for output in outputs), strict=True):
+            sizes = [n - count for count in short.values()]
+            for sample, *new in zip(short, *(output.split(sizes) for output in outputs), strict=True):
                 sample.extend(key, tuple(new))
+        return [sample._rows(key, n) for sample in self]
 
     def per_image(self, key: Hashable, compute: Callable[["Batch"], Tensor]) -> Tensor:
         """A tensor with a row for each image. `compute` is asked only for images not yet known."""
@@ -218,6 +227,27 @@ class Batch(list[Sample]):
         """Offer the centre crops' embeddings, from a pass that made them anyway, to later methods."""
         for sample, embedding in zip(self, embeddings, strict=True):
             sample.memory.setdefault("centre", embedding)
+
+    @contextmanager
+    def without_waiting(self) -> Iterator[None]:
+        """Check for overflow once, at the end of the block, so that a GPU never waits for Python inside it.
+
+        If the block fails, the samples forget what they hold, since some of it was never checked.
+        """
+        try:
+            with checked_at_the_end():
+                yield
+        except BaseException:
+            for sample in self:
+                sample.memory.clear()
+            raise
+
+    def _centre_crops(self) -> Tensor:
+        return to_device([sample._views.crops(1) for sample in self], self[0].backbone.device)
+
+    def _short_of(self, key: Hashable, n: int) -> dict[Sample, int]:
+        """The samples that have rows for fewer than n views under this key, and how many they have."""
+        return {sample: count for sample in self if (count := sample._count(key)) < n}
 
 
 def once_each(

@@ -27,9 +27,9 @@ from ttlkit.evaluation.access import classes_of
 from ttlkit.evaluation.specs import parse_method
 from ttlkit.inputs.images import open_image
 from ttlkit.inputs.views import as_array, random_view
-from ttlkit.lora import view_gradients
 from ttlkit.methods.ttl import TTL
 from ttlkit.methods.ttl_fast import TTLFast
+from ttlkit.methods.ttl_passes import view_gradients
 from ttlkit.sample import Batch, Sample
 from ttlkit.support.digests import digest
 from ttlkit.task import Task
@@ -73,7 +73,7 @@ class Int8:
 def in_int8(vision: Vision) -> Vision:
     def layers(block: Any) -> dict[str, Any]:
         rest = {name: Int8(getattr(block, name)) for name in ("out", "up", "down")}
-        return rest | {"qkv": {name: Int8(layer) for name, layer in block.qkv.items()}}
+        return rest | {"joint_qkv": Int8(block.joint_qkv)}
 
     cheap = copy.copy(vision)
     cheap.blocks = [replace(block, **layers(block)) for block in vision.blocks[:FROZEN]]

@@ -33,6 +33,7 @@ class Block:
     heads: int
     norm1: Norm
     qkv: dict[str, Linear]
+    joint_qkv: Linear  # the same three projections as one matrix product
     out: Linear
     norm2: Norm
     up: Linear
@@ -59,6 +60,7 @@ class Block:
             heads=attention.num_heads,
             norm1=Norm.of(norms[0], dtype),
             qkv={p: Linear(w, b, dtype) for p, w, b in zip("qkv", weight.chunk(3), biases, strict=True)},
+            joint_qkv=Linear(weight, bias, dtype),
             out=Linear(*_scaled(out.weight, out.bias, scales[0]), dtype),
             norm2=Norm.of(norms[1], dtype),
             up=Linear(up.weight, up.bias, dtype, gain),
@@ -71,11 +73,16 @@ class Block:
     ) -> Tensor:
         """[n, tokens, width] to the same, or with `cls_only` to [n, 1, width] at a sixth of the cost."""
         normed = self.norm1(x)
-        projected = []
-        for name, layer in self.qkv.items():
-            inputs = normed[:, :1] if cls_only and name == "q" else normed
-            y = layer(inputs) if hook is None else hook(name, inputs, layer(inputs))
-            projected.append(y.unflatten(-1, (self.heads, -1)).transpose(1, 2))  # [n, heads, tokens, depth]
+        inputs = [normed[:, :1] if cls_only else normed, normed, normed]
+        if cls_only:
+            outputs = [layer(h) for layer, h in zip(self.qkv.values(), inputs, strict=True)]
+        else:
+            outputs = list(self.joint_qkv(normed).chunk(3, -1))
+        if hook is not None:
+            outputs = list(map(hook, "qkv", inputs, outputs))
+        projected = [
+            y.unflatten(-1, (self.heads, -1)).transpose(1, 2) for y in outputs
+        ]  # [n, heads, tokens, depth]
         mixed = _attend(*projected, causal=causal).transpose(1, 2).flatten(2)
         x = self.out(mixed, residual=x[:, :1] if cls_only else x)
         return self.down(self.activation(self.up(self.norm2(x))), residual=x)

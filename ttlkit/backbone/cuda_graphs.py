@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import Tensor
 
-from ttlkit.backbone.towers import Tower, finite
+from ttlkit.backbone.overflow import finite
 
 Pass = Callable[..., tuple[Tensor, ...]]
 
@@ -20,7 +20,7 @@ _LOCK = threading.Lock()  # a graph has one place for its inputs and one for its
 
 
 class _Graphs:
-    """One tower's graphs. They share their working memory, so a replay's outputs are copied at once."""
+    """One owner's graphs. They share their working memory, so a replay's outputs are copied at once."""
 
     def __init__(self) -> None:
         self.calls, self.pool = Counter[Hashable](), torch.cuda.graph_pool_handle()
@@ -41,7 +41,7 @@ class _Graphs:
 
     def _record(self, key: Hashable, compute: Pass, places: list[Tensor]) -> None:
         graph, stream = torch.cuda.CUDAGraph(), _stream(places[0].device)
-        gc.collect()  # another tower's graphs must not be freed in the middle of a recording
+        gc.collect()  # another owner's graphs must not be freed in the middle of a recording
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
             compute(*places)  # libraries set themselves up for each stream, which cannot be recorded
@@ -50,18 +50,19 @@ class _Graphs:
         self.recorded[key] = graph, places, outputs
 
 
-_GRAPHS = WeakKeyDictionary[Tower, _Graphs]()
+_GRAPHS = WeakKeyDictionary[object, _Graphs]()
 _stream = cache(torch.cuda.Stream)
 
 
-def replayed(tower: Tower, key: Hashable, compute: Pass, *inputs: Tensor) -> tuple[Tensor, ...]:
-    """`compute(*inputs)`, without gradients. A replay checks that the first output is finite.
+def as_cuda_graph(owner: object, key: Hashable, compute: Pass, *inputs: Tensor) -> tuple[Tensor, ...]:
+    """`compute(*inputs)`, without gradients; on CUDA, replayed as a graph once its shapes have recurred.
 
-    `compute` may depend only on its inputs, the backbone's weights and `key`, and may not wait for a value.
+    `compute` may depend only on its inputs, `key` and the tensors of `owner`, and may not wait for a value.
+    The graphs live as long as `owner`. A replay checks that the first output is finite.
     """
     if not inputs[0].is_cuda or torch.is_inference_mode_enabled() or torch.is_autocast_enabled("cuda"):
         return compute(*inputs)
     with _LOCK, torch.cuda.device(inputs[0].device):
-        if tower not in _GRAPHS:
-            _GRAPHS[tower] = _Graphs()
-        return _GRAPHS[tower].run((key, *(x.shape for x in inputs)), compute, inputs)
+        if owner not in _GRAPHS:
+            _GRAPHS[owner] = _Graphs()
+        return _GRAPHS[owner].run((key, *(x.shape for x in inputs)), compute, inputs)

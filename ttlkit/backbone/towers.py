@@ -10,17 +10,10 @@ from torch.nn import functional as F
 
 from ttlkit.backbone.block import Block, Norm
 from ttlkit.backbone.linear import Linear
+from ttlkit.backbone.overflow import finite
 
 # Called as a block's hook is, with the block's index (from 0) first.
 Adapter = Callable[[int, str, Tensor, Tensor], Tensor]
-
-
-def finite(x: Tensor) -> Tensor:
-    """Stop an overflow here, before an arg-max can turn it into a label."""
-    recording = x.is_cuda and torch.cuda.is_current_stream_capturing()  # a graph, which has no values yet
-    if not recording and not x.isfinite().all():
-        raise FloatingPointError("the model gave a value that is not finite")
-    return x
 
 
 class Tower:
@@ -122,6 +115,8 @@ class Text(Tower):
 
     def head(self, x: Tensor, positions: Tensor) -> Tensor:
         """The output at each prompt's position in `positions`, in the joint space: fp32, not normalised."""
-        return finite(
-            self.norm_post(x[torch.arange(len(x)), positions].float()) @ self.module.text_projection
-        )
+        return self.project(x[torch.arange(len(x), device=x.device), positions])
+
+    def project(self, x: Tensor) -> Tensor:
+        """Tokens through the final norm into the joint space: fp32, not normalised."""
+        return finite(self.norm_post(x.float()) @ self.module.text_projection)

@@ -73,7 +73,7 @@ class PromptAlign(MultimodalPrompt):
             ("source", self.learner(task), self.training, self.source_images), lambda: self.source(task)
         )
         parameters = optimizer.param_groups[0]["params"]
-        prompts, crops = deep.for_vision(parameters), deep.crops_of(sample, views)
+        prompts, crops = deep.for_vision(parameters), deep.crops_of(sample, self.views, views)
 
         def loss(images: Tensor, text: Tensor, tokens: Tensor) -> Tensor:
             pairs = zip(torch.var_mean(tokens, 0, correction=0), source, strict=True)

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from ttlkit.backbone.block import Norm
-from ttlkit.backbone.towers import Vision, finite
+from ttlkit.backbone.overflow import finite
+from ttlkit.backbone.towers import Vision
 from ttlkit.entropy import entropy
 from ttlkit.methods.base import Streaming
 from ttlkit.sample import Batch

@@ -7,6 +7,7 @@ from pathlib import Path
 from torch import Tensor
 
 from ttlkit.backbone import Backbone
+from ttlkit.backbone.cuda_graphs import as_cuda_graph
 from ttlkit.baselines.parts.checkpoints import read_checkpoint
 from ttlkit.baselines.parts.gradients import Piece
 from ttlkit.baselines.parts.prompt import prompt_of
@@ -24,6 +25,10 @@ class Context(Learner):
 
     def text(self, parameters: Sequence[Tensor], backbone: Backbone) -> list[Piece]:
         return self.prompt.pieces(backbone.text, parameters[0])
+
+    def last_text(self, parameters: Sequence[Tensor]) -> Tensor:
+        encode = super().last_text
+        return as_cuda_graph(self, "text", lambda context: (encode([context]),), parameters[0].detach())[0]
 
 
 @dataclass(frozen=True)

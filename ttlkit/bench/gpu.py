@@ -25,7 +25,7 @@ from ttlkit.bench.timing import describe, peak_gigabytes
 from ttlkit.entropy import entropy
 from ttlkit.evaluation.specs import configure
 from ttlkit.inputs.classes import user_classes
-from ttlkit.lora import view_gradients
+from ttlkit.methods.ttl_passes import view_gradients
 from ttlkit.support.backbone_names import DEFAULT_BACKBONE, backbone_name
 from ttlkit.task import Task
 

@@ -1,19 +1,18 @@
 """Test-Time Low-rank adaptation (Imam, Gani, Huzaifa and Nandakumar, arXiv 2407.15913)."""
 
 import math
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from ttlkit.backbone.cuda_graphs import replayed
 from ttlkit.entropy import confidence_weights, entropy, surest
 from ttlkit.inputs.views import SMALLEST_CROP
-from ttlkit.lora import LoRA, view_gradients
+from ttlkit.lora import LoRA
+from ttlkit.methods.adamw import AdamW
 from ttlkit.methods.base import Method, Scores, pack
+from ttlkit.methods.ttl_passes import Passes
 from ttlkit.sample import Batch, Sample
 from ttlkit.task import Task
 
@@ -21,6 +20,8 @@ MAX_VIEWS = 1024
 
 
 class Adaptation(NamedTuple):
+    """What TTL saw of one image, and what it made of it."""
+
     view_logits: Tensor  # [views, classes], before the step
     weights: Tensor  # [views], each view's factor in the first step's loss
     embedding: Tensor  # of view 0, after the last step
@@ -32,16 +33,17 @@ class TTL(Method):
     """LoRA steps on the vision encoder's attention that lower the weighted entropy of the image's views."""
 
     name = "ttl"
+    leaves_embeddings = True  # so a run takes it before the other methods that look at the views
 
-    views: int = 64
-    blocks: tuple[int, ...] | None = None  # counted from 1, as in the paper; the last three by default
-    projections: str = "qv"
-    rank: int = 16
-    alpha: float = 32.0
-    steps: int = 1
-    lr: float = 5e-3
-    weighted: bool = True
-    epsilon: float = 0.4
+    views: int = 64  # the centre crop, then random crops
+    blocks: tuple[int, ...] | None = None  # those that get LoRA, counted from 1; the last three by default
+    projections: str = "qv"  # which of attention's query, key and value get LoRA
+    rank: int = 16  # of LoRA's matrices A and B
+    alpha: float = 32.0  # LoRA's output is scaled by alpha / rank
+    steps: int = 1  # of AdamW, for each image
+    lr: float = 5e-3  # AdamW's learning rate
+    weighted: bool = True  # whether a sure view counts for more in the loss
+    epsilon: float = 0.4  # a view's weight is exp(epsilon - its entropy)
     rho: float = 1.0  # the share of the views to adapt on, surest first
     octile: int | None = None  # adapt on one eighth of those views alone: 1 the surest, 8 the least sure
     smallest_crop: float = SMALLEST_CROP  # the least share of the photo's area that a random view keeps
@@ -65,6 +67,7 @@ class TTL(Method):
         self.initial(task)
 
     def initial(self, task: Task) -> LoRA:
+        """The adapter that every image starts from: A is random and B is zero."""
         vision = task.backbone.vision
         numbers = range(1, vision.depth + 1)
         chosen = sorted(set(numbers[-3:] if self.blocks is None else self.blocks))
@@ -73,81 +76,61 @@ class TTL(Method):
         blocks = tuple(number - 1 for number in chosen)
         return LoRA.initial(vision, blocks, self.projections, self.rank, self.alpha, task.seed)
 
-    def adapt(self, sample: Sample, task: Task) -> Adaptation:
-        vision, lora = task.backbone.vision, self.initial(task)
-        sample = sample.with_smallest_crop(self.smallest_crop)
-        hidden = sample.hidden(lora.blocks[0], self.views)  # earlier blocks never see LoRA
-        backward = partial(_backward, task, lora)
+    @torch.enable_grad()
+    def adapt_each(self, batch: Batch, task: Task) -> Adaptation:
+        """The method itself. Each image has its own adapter, so every tensor has [images] in front."""
+        passes = self.passes(batch, task)
+        adapters, optimizer = passes.adapters, AdamW(self.lr)  # B is zero, so this is still CLIP
+        chosen = self.choose(entropy(passes.logits))  # all the views, in the paper's setting
+        for _ in range(self.steps):
+            entropies = passes.entropies(adapters, chosen)  # [images, views]
+            loss = (self.weigh(entropies) * entropies).sum()  # Σ over the images of mean(β · H)
+            a, b = optimizer.step(loss, [adapters.a, adapters.b])
+            adapters = replace(adapters, a=a, b=b)
+        embeddings = passes.centres(adapters)  # the answer comes from the centre crop alone
+        weights = self._first_weights(passes.logits, chosen)
+        return Adaptation(passes.logits, weights, embeddings, task.logits(embeddings))
 
-        def first_gradients(part: slice) -> tuple[Tensor, ...]:
-            name = "gradients", lora.blocks, lora.scale
-            return replayed(vision, name, backward, hidden[part], lora.a, task.text)
-
-        def later_gradients(part: slice) -> tuple[Tensor, ...]:
-            return backward(hidden[chosen[part]], lora.a, task.text, fresh=False)
-
-        def forward(h: Tensor, a: Tensor, b: Tensor) -> tuple[Tensor]:
-            return (vision.head(vision.run(h, lora.blocks[0], adapter=replace(lora, a=a, b=b)))[0],)
-
-        embeddings, for_b = sample.per_view(_key(task, lora), self.views, first_gradients)
-        sample.keep_embeddings(embeddings)
-        view_logits = task.logits(embeddings)
-        entropies = entropy(view_logits)
+    def choose(self, entropies: Tensor) -> Tensor:
+        """The indices of the views to adapt on, surest first."""
         chosen = surest(entropies, self.rho)
-        if self.octile:
-            chosen = chosen.tensor_split(8)[self.octile - 1]
-        weights = torch.zeros_like(entropies).index_put((chosen,), self.weigh(entropies[chosen]))
-
-        optimizer = torch.optim.AdamW([lora.a, lora.b], lr=self.lr)
-        lora.a.grad, lora.b.grad = torch.zeros_like(lora.a), torch.tensordot(weights, for_b, 1)
-        optimizer.step()
-        for _ in range(self.steps - 1):
-            embeddings, *per_view = task.backbone.chunked(later_gradients, len(chosen))
-            later = self.weigh(entropy(task.logits(embeddings)))
-            for matrix, gradient in zip((lora.b, lora.a), per_view, strict=False):
-                matrix.grad = torch.tensordot(later, gradient, 1)
-            optimizer.step()
-
-        name = "adapted", lora.blocks, lora.projections, lora.scale
-        (embedding,) = replayed(vision, name, forward, hidden[:1], lora.a, lora.b)
-        return Adaptation(view_logits, weights, embedding, task.logits(embedding))
-
-    def view_logits(self, batch: Batch, task: Task) -> Tensor:
-        """[images, views, classes] before the step, in passes that span the images. `adapt` reuses them."""
-        lora = self.initial(task)
-        key, block = _key(task, lora), lora.blocks[0]
-        batch.hidden(block, self.views)
-        backward = partial(_backward, task, lora, a=lora.a, text=task.text)
-        batch.per_view(key, self.views, lambda sample: sample.hidden(block, self.views), backward)
-        return task.logits(torch.stack([sample.memory[key][0][: self.views] for sample in batch]))
+        return chosen.tensor_split(8, -1)[self.octile - 1] if self.octile else chosen
 
     def weigh(self, entropies: Tensor) -> Tensor:
-        """Each view's factor in the loss, mean(β · H)."""
+        """Each view's factor in the loss, mean(β · H). It is held constant."""
         beta = confidence_weights(entropies, self.epsilon) if self.weighted else torch.ones_like(entropies)
-        return beta / len(entropies)
+        return beta / entropies.shape[-1]
+
+    def passes(self, batch: Batch, task: Task) -> Passes:
+        """The images' views in the vision encoder. All that makes TTL fast is behind this door."""
+        cropped = Batch(sample.with_smallest_crop(self.smallest_crop) for sample in batch)
+        return Passes(cropped, task, self.initial(task), self.views)
+
+    def adapt(self, sample: Sample, task: Task) -> Adaptation:
+        """`adapt_each` for one image."""
+        with (batch := Batch([sample])).without_waiting():
+            return Adaptation(*(part[0] for part in self.adapt_each(batch, task)))
 
     def scores(self, batch: Batch, task: Task) -> Scores:
-        results = [self.adapt(sample, task) for sample in batch]
+        with batch.without_waiting():
+            result = self.adapt_each(batch, task)
         # The variants start from the same views, so only the paper's setting describes them.
-        details = [_describe(result) if self == TTL() else {} for result in results]
-        return Scores(torch.stack([result.logits for result in results]), details)
+        return Scores(result.logits, _describe(result) if self == TTL() else [{} for _ in batch])
+
+    def _first_weights(self, view_logits: Tensor, chosen: Tensor) -> Tensor:
+        """Each view's factor in the first step's loss, which is 0 for a view that was not chosen."""
+        entropies = entropy(view_logits)
+        return torch.zeros_like(entropies).scatter(1, chosen, self.weigh(entropies.gather(1, chosen)))
 
 
-def _key(task: Task, lora: LoRA) -> Hashable:
-    """The loss is linear in the view weights, so all variants share the first step's gradients."""
-    return "ttl", task.classes, lora.blocks, lora.a.shape, lora.scale
-
-
-def _backward(
-    task: Task, lora: LoRA, hidden: Tensor, a: Tensor, text: Tensor, fresh: bool = True
-) -> tuple[Tensor, ...]:
-    vision = task.backbone.vision
-    return view_gradients(vision, replace(lora, a=a), hidden, lambda x: entropy(task.logits(x, text)), fresh)
-
-
-def _describe(result: Adaptation) -> dict[str, Any]:
-    return {
-        "view_predictions": result.view_logits.argmax(-1).tolist(),
-        "view_entropies": [round(h, 3) for h in entropy(result.view_logits).tolist()],
-        "embedding": pack(result.embedding),
-    }
+def _describe(result: Adaptation) -> list[dict[str, Any]]:
+    """What each image's record keeps of its views and of its adapted embedding."""
+    predictions, entropies = result.view_logits.argmax(-1).tolist(), entropy(result.view_logits).tolist()
+    return [
+        {
+            "view_predictions": labels,
+            "view_entropies": [round(h, 3) for h in values],
+            "embedding": pack(embedding),
+        }
+        for labels, values, embedding in zip(predictions, entropies, result.embedding.cpu(), strict=True)
+    ]

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import torch
 from torch import Tensor
@@ -31,18 +31,26 @@ class TTLFast(Method):
         rising = all(a < b for a, b in pairwise((1, *self.checks, MAX_VIEWS + 1)))
         self.require(self.checks and rising, f"checks must be rising numbers of views, from 2 to {MAX_VIEWS}")
 
+    def check(self, task: Task) -> None:
+        TTL().check(task)
+
     def scores(self, batch: Batch, task: Task) -> Scores:
-        logits, views = task.logits(_centres(batch, task)), [1] * len(batch)
-        unsure = (logits.softmax(-1).amax(-1) < self.sure).nonzero().flatten().tolist()
-        for n in self.checks:
-            if not unsure:
-                break
-            ttl = TTL(views=n)
-            settled = self.settled(ttl.view_logits(Batch(batch[i] for i in unsure), task)).tolist()
-            for i in (i for i, done in zip(unsure, settled) if done):
-                logits[i], views[i] = ttl.adapt(batch[i], task).logits, n
-            unsure = [i for i, done in zip(unsure, settled) if not done]
-        return Scores(logits, [{"views": n} for n in views])
+        with batch.without_waiting():
+            # CLIP's embeddings come by way of TTL's passes, which then find view 0 half done.
+            logits = task.logits(batch.per_image("centre", lambda part: TTL().passes(part, task).centres()))
+            views = [1] * len(batch)
+            unsure = (logits.softmax(-1).amax(-1) < self.sure).nonzero().flatten().tolist()
+            answers = list(logits)
+            for n in self.checks:
+                if not unsure:
+                    break
+                ttl = TTL(views=n)
+                settled = self.settled(ttl.passes(Batch(batch[i] for i in unsure), task).logits).tolist()
+                if done := list(compress(unsure, settled)):
+                    for i, row in zip(done, ttl.adapt_each(Batch(batch[i] for i in done), task).logits):
+                        answers[i], views[i] = row, n
+                unsure = [i for i in unsure if views[i] == 1]
+        return Scores(torch.stack(answers), [{"views": n} for n in views])
 
     def settled(self, view_logits: Tensor) -> Tensor:
         """For [images, views, classes], whether further views are unlikely to change the leader."""
@@ -54,15 +62,3 @@ class TTLFast(Method):
         # The error is that of a sample from the full set of views, so it vanishes at the last check.
         error = lead.std(1) * math.sqrt((1 - n / self.checks[-1]) / n)
         return (lead.mean(1) >= self.clear * error) | (n == self.checks[-1])
-
-
-def _centres(batch: Batch, task: Task) -> Tensor:
-    """CLIP's embeddings, by way of the block where TTL starts, so that it finds the earlier ones done."""
-    vision = task.backbone.vision
-    block = max(0, vision.depth - 3)
-
-    def compute(part: Batch) -> Tensor:
-        part.hidden(block, 1)
-        return vision.head(vision.run(torch.cat([sample.hidden(block, 1) for sample in part]), block))
-
-    return batch.per_image("centre", compute)

@@ -83,8 +83,8 @@ class PromptedVision(Learner):
     def prompts(self, parameters: Sequence[Tensor]) -> Tensor:
         return parameters[0]
 
-    def images(self, parameters: Sequence[Tensor], sample: Sample, views: Tensor) -> list[Piece]:
-        return image_pieces(self.task.backbone, self.prompts(parameters), crops_of(sample, views))
+    def images(self, parameters: Sequence[Tensor], sample: Sample, n: int, views: Tensor) -> list[Piece]:
+        return image_pieces(self.task.backbone, self.prompts(parameters), crops_of(sample, n, views))
 
     @torch.no_grad()
     def first_images(self, sample: Sample, n: int) -> Tensor:
@@ -110,5 +110,7 @@ class Coupled(PromptedVision):
         return for_text(parameters, self.prompt, backbone)
 
 
-def crops_of(sample: Sample, views: Tensor) -> Tensor:
-    return sample.fast_crops(int(views.max()) + 1)[views.cpu()]
+def crops_of(sample: Sample, n: int, views: Tensor) -> Tensor:
+    """Those among the first n views that have these indices."""
+    crops = sample.fast_crops(n)
+    return crops[views.to(crops.device)]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from ttlkit.backbone.towers import finite
+from ttlkit.backbone.overflow import finite
 
 Piece = Callable[[], Tensor]  # computes some rows of a result
 

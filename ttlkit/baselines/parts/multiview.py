@@ -23,4 +23,6 @@ class MultiView(Method):
         raise NotImplementedError
 
     def scores(self, batch: Batch, task: Task) -> Tensor:
-        return torch.stack([self.classify(sample, task) for sample in batch])
+        with batch.without_waiting():
+            batch.cut(self.views)
+            return torch.stack([self.classify(sample, task) for sample in batch])

@@ -56,8 +56,7 @@ class Rows:
         return x
 
     def head(self, text: Text, x: Tensor) -> Tensor:
-        ends = x.flatten(0, 1)[self.ends, None]
-        return F.normalize(text.head(ends, torch.zeros_like(self.ends)), dim=-1)
+        return F.normalize(text.project(x.flatten(0, 1).index_select(0, self.ends)), dim=-1)
 
     def encode(self, text: Text, context: Tensor, deeper: Sequence[Tensor]) -> Tensor:
         x = self.embed(text, context)

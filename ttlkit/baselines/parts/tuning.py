@@ -26,13 +26,17 @@ class Learner:
         """Unit embeddings of the classes."""
         return [lambda: self.task.text]
 
-    def images(self, parameters: Sequence[Tensor], sample: Sample, views: Tensor) -> list[Piece]:
-        """Unit embeddings of the views with these indices."""
-        return [lambda: sample.embeddings(int(views.max()) + 1)[views]]
+    def images(self, parameters: Sequence[Tensor], sample: Sample, n: int, views: Tensor) -> list[Piece]:
+        """Unit embeddings of those among the first n views that have these indices."""
+        return [lambda: sample.embeddings(n)[views]]
 
     def first_images(self, sample: Sample, n: int) -> Tensor:
         """The first n views' embeddings before any step."""
         return sample.embeddings(n)
+
+    def last_text(self, parameters: Sequence[Tensor]) -> Tensor:
+        """The classes after the steps, in fp32 like CLIP's own, so that only a step makes a difference."""
+        return joined(self.text(parameters, self.task.backbone.fp32))
 
     @cached_property
     def first_text(self) -> Trace:
@@ -88,7 +92,7 @@ class Tuning(MultiView):
         parameters = trainable(learner.start)
         optimizer = torch.optim.AdamW(parameters, lr=self.usual_lr if self.lr is None else self.lr)
         for step in range(self.steps):
-            images = Trace(learner.images(parameters, sample, chosen), parameters)
+            images = Trace(learner.images(parameters, sample, self.views, chosen), parameters)
             text = Trace(learner.text(parameters, task.backbone), parameters) if step else learner.first_text
             self.step(optimizer, task, sample, chosen, images, text)
             del images, text  # frees their activations before the next step makes its own
@@ -96,6 +100,6 @@ class Tuning(MultiView):
 
     def classify(self, sample: Sample, task: Task) -> Tensor:
         learner, parameters = self.learner(task), self.adapt(sample, task)
-        image = joined(learner.images(parameters, sample, torch.tensor([0])))[0]
-        # In fp32, as CLIP's own prompts are, so that only the step can make a difference.
-        return task.logits(image, joined(learner.text(parameters, task.backbone.fp32)))
+        centre = torch.arange(1, device=task.backbone.device)
+        image = joined(learner.images(parameters, sample, 1, centre))[0]
+        return task.logits(image, learner.last_text(parameters))
