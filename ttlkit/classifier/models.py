@@ -3,20 +3,26 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from io import IOBase
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import pandas as pd
+from PIL import Image
 
 from ttlkit.backbone.shared import BackboneSpec, get_backbone
-from ttlkit.classifier.answers import FIELDS, AnswerFile, Answers, records_folder
-from ttlkit.evaluation.jobs import Job, Setup, current_rows, make_jobs, plan
-from ttlkit.evaluation.loop import Loop
+from ttlkit.classifier import DEFAULT_METHOD
+from ttlkit.classifier.answer_file import AnswerFile, records_folder
+from ttlkit.classifier.answers import OVERCONFIDENT, Answers
+from ttlkit.classifier.gallery import check_gallery, save_gallery
+from ttlkit.classifier.overview import Labels, Overview, true_labels
+from ttlkit.evaluation.jobs import Setup, make_jobs
 from ttlkit.evaluation.scoring import isolated
 from ttlkit.evaluation.specs import Spec, configure, parse_method
+from ttlkit.evaluation.work import Work
 from ttlkit.inputs.classes import DEFAULT_TEMPLATE, user_classes
 from ttlkit.inputs.images import Photo, open_image
-from ttlkit.inputs.items import Contents, Photos, items_of
+from ttlkit.inputs.items import Item, Photos, items_of
 from ttlkit.methods import ttl
 from ttlkit.methods.base import Need
 from ttlkit.methods.clip import CLIP
@@ -36,7 +42,7 @@ _FROM_A_DATASET = (Need.TRAINING_IMAGES, Need.TEST_GROUP_LABELS, Need.ANNOTATION
 
 
 class Classifier:
-    """Any method that needs only photos.
+    """Labels photos with any method that needs nothing but the photos and the classes.
 
     Args:
         classes: Names, or a mapping from each name to the description that goes into the prompt.
@@ -45,14 +51,14 @@ class Classifier:
         backbone: `"architecture/weights"`, an open_clip model (which is copied) or a `Backbone`.
         device: `"cpu"`, `"cuda"` or `"mps"`; the best by default.
         precision: `"fp32"`, `"bf16"` or `"fp16"`; the fastest safe one by default.
-        seed: Of the views and adapters.
-        **settings: The method's own, such as `views=16`.
+        seed: The seed of the random crops and of the adapters' first values.
+        **settings: The method's own settings, such as `views=16`.
     """
 
     def __init__(
         self,
         classes: ClassList,
-        method: Spec,
+        method: Spec = DEFAULT_METHOD,
         *,
         template: str = DEFAULT_TEMPLATE,
         backbone: BackboneSpec = DEFAULT_BACKBONE,
@@ -66,7 +72,7 @@ class Classifier:
         untried = getattr(self.method, "checkpoint", "") is None and Need.LABELS in self.method.needs
         instead = "try checkpoint=FILE, or " if untried else ""
         self.method.require(not lacking, f"it needs {lacking}; {instead}use `ttlkit run` or `evaluate`")
-        self.backbone = get_backbone(backbone, device, precision)
+        self.backbone, self._precision = get_backbone(backbone, device, precision), precision
         self.backbone.tokenize(self.classes.prompts)
         self.task = Task(self.backbone, self.classes, check_seed(seed))
         with isolated(self.backbone.device):
@@ -78,6 +84,8 @@ class Classifier:
         *,
         top_k: int = 1,
         out: str | os.PathLike[str] | None = None,
+        gallery: str | os.PathLike[str] | None = None,
+        labels: Labels | None = None,
         progress: bool = True,
     ) -> pd.DataFrame:
         """One row a photo: `image`, `label` and `confidence`, then CLIP's answer and `error`.
@@ -88,36 +96,46 @@ class Classifier:
             photos: A path, a folder, a PIL image or an array, or a list of these.
             top_k: Above 1, adds the columns `label_2`, `confidence_2` and so on.
             out: A CSV file, written as the photos are done. The same call resumes it after an interruption.
+            gallery: An HTML file that shows the photos by label, the most doubtful first.
+            labels: The true classes, from which the gallery finds the commonest confusions: one for each
+                photo, or a mapping from paths. By default, a folder named after a class gives its photos'.
             progress: Whether to show a progress bar when the work takes over a second.
         """
         if top_k < 1:
             raise InputError(f"top_k is {top_k}; it must be at least 1.")
-        top_k = min(top_k, len(self.classes.names))
-        out = None if out is None else user_path(out)
-        folder = None if out is None else records_folder(out)
-        given = items_of(photos, stored=out is not None)
-        items = list({item.id: item for item in given}.values())
-        self.method.check_count(len(items))
-        jobs = self._jobs(top_k, len(items))
-        answers = Answers(self.classes.names, [job.key for job in jobs], top_k)
-        with Store(folder) as store:
-            contents, stored = Contents(folder), store.read(FIELDS)
-            plan(jobs, items, stored, contents)
-            loop = Loop(jobs, items, self.task, store, contents, top_k=top_k)
-            if out is None:
-                loop.run(progress)
-            else:
-                file = AnswerFile(out, answers, store, {item.id for item in items})
-                file.rewrite(current_rows(jobs, items, stored))
-                loop.run(progress, file.append)
-            rows = current_rows(jobs, items, store.read(FIELDS))
-            if out is not None:
-                file.rewrite(rows)
-        warn_of_undetected(rows)
-        table = answers.table(rows).set_index("image").loc[[item.id for item in given]].reset_index()
-        for image, error in table.loc[table.error != "", ["image", "error"]].itertuples(index=False):
-            warnings.warn(f"{image}: {error}", UnreadablePhoto, stacklevel=2)
+        if labels is not None and gallery is None:
+            raise InputError("Labels are used by the gallery alone; name a file for it, or leave them out.")
+        if gallery is not None:
+            check_gallery(user_path(gallery))
+        if out is not None:
+            records_folder(user_path(out))
+        items = items_of(photos, stored=out is not None)
+        truths = [] if gallery is None else true_labels(items, self.classes.names, labels)
+        table = self._classify(items, top_k, None if out is None else user_path(out), progress)
+        if gallery is not None:
+            method = self.method.name or type(self.method).__name__
+            save_gallery(user_path(gallery), Overview.of(table, items, truths), method)
         return table
+
+    def plot(self, photos: Photos | pd.DataFrame, labels: Labels | None = None) -> "Figure":
+        """The photos by label, the most doubtful first, and those whose answer is not CLIP's.
+
+        Args:
+            photos: What `predict` takes or, to save classifying files again, the table that it returned.
+            labels: The true classes, as for `predict`. They add the commonest confusions.
+        """
+        from ttlkit.classifier.contact_sheet import plot_overview
+
+        if isinstance(photos, pd.DataFrame):
+            if not {"image", "label", "confidence", "error"} <= set(photos.columns):
+                raise InputError("This table is not one of `predict`; pass that, or the photos themselves.")
+            if any(image.startswith("<image ") for image in photos.image):
+                raise InputError("The table names photos that are not files; pass the photos themselves.")
+            table, items = photos, [Item(image, Path(image)) for image in photos.image]
+        else:
+            items = items_of(photos)
+            table = self._classify(items)
+        return plot_overview(Overview.of(table, items, true_labels(items, self.classes.names, labels)))
 
     def sample(self, photo: Photo) -> Sample:
         """The photo as methods see it, with its views."""
@@ -126,10 +144,35 @@ class Classifier:
         except ImageError as error:
             raise ImageError(f"{photo if isinstance(photo, str | Path) else 'The photo'}: {error}") from error
 
-    def _jobs(self, top_k: int, total: int) -> list[Job]:
-        # Rows hold only the classes that were asked for, so another top_k needs other rows.
-        setup = Setup("photos", self.classes, self.backbone.name, self.task.seed, f"top {top_k}", total=total)
-        return make_jobs([self.method, CLIP()], setup)
+    def _classify(
+        self, given: list[Item], top_k: int = 1, out: Path | None = None, progress: bool = True
+    ) -> pd.DataFrame:
+        top_k, count = min(top_k, len(self.classes.names)), len({item.id for item in given})
+        self.method.check_count(count)
+        # A record holds only as many classes as were asked for, so another top_k needs other records.
+        setup = Setup("photos", self.classes, self.backbone.name, self.task.seed, f"top {top_k}", total=count)
+        jobs = make_jobs([self.method, CLIP()], setup)
+        keys = [job.key for job in jobs]
+        answers = Answers(self.classes.names, keys, top_k, self.method.name in OVERCONFIDENT)
+        with Store(out and records_folder(out)) as store:
+            file = AnswerFile(out, answers) if out else None
+            named = file.admit(given) if file else given
+            work = Work(
+                jobs, list({item.id: item for item in named}.values()), store, precision=self._precision
+            )
+            if file:
+                file.save(work.rows())
+            on_rows = file.add if file else None
+            work.compute(self.task, progress=progress, top_k=answers.ranks_to_record, on_rows=on_rows)
+            rows = work.rows()
+            if file:
+                file.save(rows)
+        warn_of_undetected(rows)
+        table = answers.table(rows).set_index("image").loc[[item.id for item in named]].reset_index()
+        table["image"] = [item.id for item in given]
+        for image, error in table.loc[table.error != "", ["image", "error"]].itertuples(index=False):
+            warnings.warn(f"{image}: {error}", UnreadablePhoto, stacklevel=3)
+        return table
 
 
 class UnreadablePhoto(UserWarning):
@@ -146,7 +189,8 @@ class ZeroShot(Classifier):
 class TTL(Classifier):
     """Test-time low-rank adaptation. Takes the options of `Classifier` and the settings of `ttl`.
 
-    Its confidence is inflated by design: the step makes the model sure, whether or not it is right.
+    The step makes the model sure whether or not it is right. So the `confidence` of `predict` is plain
+    CLIP's probability of TTL's label, and `adapt` gives TTL's own logits.
     """
 
     method: ttl.TTL
@@ -158,10 +202,15 @@ class TTL(Classifier):
         """One photo's view logits and weights before the step, and its embedding and logits after it."""
         return self._adapt(self.sample(photo))
 
-    def plot(self, photo: Photo) -> "Figure":
-        """The views, their entropies and weights, and the prediction before and after the step."""
+    def plot(self, photo: Photos | pd.DataFrame, labels: Labels | None = None) -> "Figure":  # type: ignore[override]
+        """For one photo, its views, their entropies and weights, and the answer before and after the step.
+
+        For several photos or a table, the figure of `Classifier.plot`.
+        """
         from ttlkit.reporting.adaptation import plot_adaptation
 
+        if not _is_one_photo(photo):
+            return super().plot(photo, labels)
         sample = self.sample(photo)
         return plot_adaptation(sample.crops(self.method.views), self._adapt(sample), self.classes.names)
 
@@ -183,9 +232,21 @@ class TTR(Classifier):
     def __init__(self, classes: ClassList, general: str | None = None, **options: Any) -> None:
         super().__init__(classes, "ttr", general=general, **options)
 
-    def plot(self, photo: Photo) -> "Figure":
-        """The photo on its own: its segments, the chosen core, and the prediction before and after."""
+    def plot(self, photo: Photos | pd.DataFrame, labels: Labels | None = None) -> "Figure":  # type: ignore[override]
+        """For one photo, its segments, the one taken for the object, and the answer before and after.
+
+        For several photos or a table, the figure of `Classifier.plot`.
+        """
         from ttlkit.reporting.segments import plot_segments
 
+        if not _is_one_photo(photo):
+            return super().plot(photo, labels)
         with isolated(self.backbone.device):
             return plot_segments(self.method, self.sample(photo), self.task)  # type: ignore[arg-type]
+
+
+def _is_one_photo(photo: object) -> TypeGuard[Photo]:
+    if isinstance(photo, str | os.PathLike):
+        return not user_path(photo).is_dir()
+    is_array = getattr(photo, "ndim", None) in (2, 3) and not isinstance(photo, pd.DataFrame)
+    return is_array or isinstance(photo, Image.Image | bytes | IOBase)

@@ -2,11 +2,11 @@
 
 import glob
 import os
-import sys
 import warnings
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from ttlkit.classifier import DEFAULT_METHOD
 from ttlkit.cli.options import add_model_options, model_options, name_failures, printable
 from ttlkit.inputs.classes import DEFAULT_TEMPLATE, read_classes, user_classes
 
@@ -21,7 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--classes-file", type=Path, metavar="F", help="one class a line, as LABEL or LABEL: DESCRIPTION"
     )
     parser.add_argument(
-        "--method", default="ttl", help="NAME[:SETTING=VALUE] or file.py:Class (default: ttl)"
+        "--method",
+        default=DEFAULT_METHOD,
+        help="NAME[:SETTING=VALUE] or file.py:Class (default: %(default)s)",
     )
     parser.add_argument("--template", default=DEFAULT_TEMPLATE, metavar="TEXT", help="default: %(default)s")
     parser.add_argument("--general", metavar="TEXT", help='for ttr and ttr-plus, such as "a photo of a pet."')
@@ -30,11 +32,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="F.csv", help="write here as it goes; run again to resume"
     )
+    parser.add_argument(
+        "--gallery", type=Path, metavar="F.html", help="also save a page that shows the photos by label"
+    )
+    parser.add_argument(
+        "--labels", type=Path, metavar="F", help="a table of the true labels, for the gallery's confusions"
+    )
     add_model_options(parser)
 
 
 def run(args: Namespace) -> int:
-    from ttlkit.classifier.answers import records_folder
+    from ttlkit.classifier.answer_file import records_folder
+    from ttlkit.classifier.gallery import check_gallery
     from ttlkit.inputs.items import items_of
 
     # Whatever can be refused without the model comes first.
@@ -42,6 +51,9 @@ def run(args: Namespace) -> int:
     user_classes(classes, args.template)
     if args.out:
         records_folder(args.out)
+    if args.gallery:
+        check_gallery(args.gallery)
+    labels = _read_labels(args.labels) if args.labels else None
     # Windows' shells leave *.jpg to the program.
     places = [
         path for p in args.photos for path in ([p] if os.path.lexists(p) else sorted(glob.glob(p)) or [p])
@@ -55,13 +67,20 @@ def run(args: Namespace) -> int:
         classes, args.method, template=args.template, seed=args.seed, **model_options(args), **general
     )
     with warnings.catch_warnings(action="ignore", category=UnreadablePhoto):
-        table = model.predict(photos, top_k=args.top_k, out=args.out)
+        table = model.predict(photos, top_k=args.top_k, out=args.out, gallery=args.gallery, labels=labels)
     failed = table.error != ""
     if args.out:
-        print(f"Wrote {len(table):,} rows to {args.out}")
+        print(f"Saved the answers for {len(table):,} photos in {args.out}")
     elif not failed.all():
         shown = table[~failed].drop(columns="error").map(lambda x: printable(x) if isinstance(x, str) else x)
         print(shown.to_string(index=False, float_format="%.3f"))
-    if model.method.name in ("ttl", "ttl-fast"):
-        print("TTL's confidence is inflated by design; it is not the chance of being right.", file=sys.stderr)
+    if args.gallery:
+        print(f"Saved the gallery in {args.gallery}")
     return name_failures(zip(table.image[failed], table.error[failed]))
+
+
+def _read_labels(path: Path) -> dict[Path, str]:
+    from ttlkit.data.user_benchmarks import read_own
+
+    found = read_own(path)
+    return {example.path: found.benchmark.classes[example.label] for example in found.present}
