@@ -1,7 +1,7 @@
-# Without make: python scripts/tasks.py book (or test, or notebooks).
+# Without make: python scripts/tasks.py book (or test, notebooks or records).
 # To use the active environment instead of .venv: make book OPTIONS=--here
 PYTHON ?= python3
 
-.PHONY: book test notebooks
-book test notebooks:
+.PHONY: book test notebooks records
+book test notebooks records:
 	@$(PYTHON) scripts/tasks.py $@ $(OPTIONS)

@@ -15,13 +15,14 @@ execute:
   stderr_output: remove
 
 parse:
-  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath, substitution]
+  myst_enable_extensions: [amsmath, attrs_inline, colon_fence, deflist, dollarmath, substitution]
 
 sphinx:
   recursive_update: true # or `config` below replaces the theme's options, the Colab button among them
   extra_extensions: [sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon, sphinxarg.ext]
   local_extensions:
     chapters: book/_ext
+    package_facts: book/_ext
     repository_buttons: book/_ext
   config:
     html_static_path: [book/_static]
@@ -31,7 +32,6 @@ sphinx:
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
     autodoc_typehints: none
-    autodoc_preserve_defaults: true
     default_role: literal
     nb_render_markdown_format: myst
     myst_heading_anchors: 3

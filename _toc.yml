@@ -3,7 +3,15 @@ root: notebooks/index
 parts:
   - caption: Start here
     chapters:
+      - file: book/install
       - file: notebooks/quick-start
+      - file: book/methods
+  - caption: Manual
+    chapters:
+      - file: book/photos
+      - file: book/datasets
+      - file: book/runs
+      - file: book/statistics
       - file: notebooks/rerun-one-cell
       - file: notebooks/own-method
   - caption: TTL
@@ -30,20 +38,17 @@ parts:
     chapters:
       - file: notebooks/swapped
       - file: notebooks/cost
+      - file: notebooks/speed
       - file: book/figures
       - file: book/differences
-  - caption: Manual
+  - caption: Look it up
     chapters:
-      - file: book/photos
-      - file: book/datasets
-      - file: book/runs
-      - file: book/statistics
+      - file: book/glossary
+      - file: book/reference
       - file: book/records
       - file: book/ttr
       - file: book/baselines-ttl
       - file: book/baselines-ttr
-      - file: notebooks/speed
-      - file: book/reference
   - caption: About
     chapters:
       - file: book/citing

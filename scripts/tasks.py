@@ -1,4 +1,4 @@
-"""Build the book or run the checks, on any system: python scripts/tasks.py {book,test,notebooks}
+"""Build the book, check it or fill its records: python scripts/tasks.py {book,test,notebooks,records}
 
 The Makefile only calls this file. It needs nothing but Python, and installs the rest into .venv.
 """
@@ -12,11 +12,13 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from collections.abc import Callable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 BUILD = ROOT / "_build"
+MAX_WORKERS = 4  # each may hold a real model, of a few GB
 # The book is built from a copy of these, which gets the fresh outputs.
 PROJECT = "*.yml *.md *.toml LICENSE Makefile book data_manifests notebooks results scripts tests ttlkit"
 
@@ -52,7 +54,7 @@ def notebooks_in(root: Path) -> list[Path]:
 def copy_sources(source: Path) -> None:
     """Copy the project into a new folder, and pack it as the ttlkit.zip that the Install page offers."""
     source.mkdir(parents=True)
-    left_out = shutil.ignore_patterns("__pycache__", ".*", "my-results", "ttlkit-project", "*.zip")
+    left_out = shutil.ignore_patterns("__pycache__", ".*", "my-*", "ttlkit-project", "*.zip")
     for path in (path for pattern in PROJECT.split() for path in ROOT.glob(pattern)):
         if path.is_dir():
             shutil.copytree(path, source / path.name, ignore=left_out)
@@ -76,14 +78,25 @@ def book() -> None:
 
 
 def test() -> None:
+    cores = min(os.cpu_count() or 1, MAX_WORKERS)
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # the workers already use the cores
+    workers = ["--numprocesses", str(cores)]
     checks = {
         "lint": ["ruff", "check", "."],
         "format": ["ruff", "format", "--check", "."],
         "types": ["mypy"],
-        "tests": ["pytest"],
+        "tests": ["pytest", *workers, "--dist", "worksteal"],
+        # The cells of one notebook must stay with one worker.
+        "notebooks": [
+            "pytest",
+            *workers,
+            "--dist",
+            "loadfile",
+            "--nbval",
+            "--nbval-current-env",
+            "notebooks",
+        ],
     }
-    if notebooks_in(ROOT):
-        checks["notebooks"] = ["pytest", "--nbval", "--nbval-current-env", "notebooks"]
     failed = [name for name, command in checks.items() if not run("-m", *command)]
     if failed:
         sys.exit(f"\nFailed: {', '.join(failed)}.")
@@ -95,17 +108,31 @@ def notebooks() -> None:
         sys.exit("A notebook failed, and was left as it was.")
 
 
+def records(*options: str) -> None:
+    if not run("scripts/make_records.py", *options):
+        sys.exit(1)
+
+
 def main() -> None:
-    tasks = {"book": book, "test": test, "notebooks": notebooks}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    tasks: dict[str, Callable[..., None]] = {
+        "book": book,
+        "test": test,
+        "notebooks": notebooks,
+        "records": records,
+    }
+    # `records` has options of its own, --help among them, and they are passed on.
+    passes_on = sys.argv[1:2] == ["records"]
+    parser = argparse.ArgumentParser(
+        description=__doc__.splitlines()[0], add_help=not passes_on, allow_abbrev=False
+    )
     parser.add_argument("task", choices=tasks)
     parser.add_argument("--here", action="store_true", help="use this Python as it is, and make no .venv")
-    options = parser.parse_args()
+    options, rest = parser.parse_known_args() if passes_on else (parser.parse_args(), [])
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"ttlkit needs Python 3.11 or later, and {sys.executable} is {sys.version.split()[0]}.")
     if not options.here:
-        python = set_up("test" if options.task == "test" else "book")
-        sys.exit(subprocess.run([python, __file__, options.task, "--here"], check=False).returncode)
+        python = set_up("test" if options.task in ("test", "records") else "book")
+        sys.exit(subprocess.run([python, __file__, options.task, "--here", *rest], check=False).returncode)
 
     # A notebook's kernel and its `!ttlkit` must be this environment's, not one installed for the user.
     os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
@@ -113,7 +140,7 @@ def main() -> None:
     # Outputs must be the same whether or not the weights had to be downloaded first.
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    tasks[options.task]()
+    tasks[options.task](*rest)
 
 
 if __name__ == "__main__":

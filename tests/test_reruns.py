@@ -1,61 +1,52 @@
-"""Every chapter at `quick` and at `full` scale: python -m pytest tests/rerun_chapters.py
+"""Every chapter at `quick` and at `full` scale.
 
-It takes minutes, so `make test` leaves it out. It needs TTLKIT_DATA, with Waterbirds and any of TTL's
-datasets. Real weights would take hours: the tiny random model stands in for every backbone, on a few images.
-So this checks that the cells run, and not their numbers.
+Generated images stand in for the benchmarks, and a tiny random model for every backbone. So this checks that
+the cells run and where they write, and not their numbers.
 """
 
-import json
 import re
-from pathlib import Path
 from types import SimpleNamespace
 
 import matplotlib
 import numpy as np
 import pytest
 from conftest import tiny_clip
+from generated_benchmarks import write_benchmarks
 from IPython.core.inputtransformer2 import TransformerManager
 from open_clip import SimpleTokenizer
+from pages import PAGES, code_of
 
-import ttlkit
+from ttlkit.backbone import shared
 from ttlkit.baselines.tent import Tent
-from ttlkit.evaluation.runner import evaluate
 from ttlkit.segmentation.segmenters import SEGMENTERS
 from ttlkit.support.digests import file_digest
 from ttlkit.support.locations import bundled
 
 SCALE = re.compile(r'(?m)^SCALE = "published"')
-# So few that Waterbirds lacks a group at one scale, and has all four at the other.
-IMAGES = {"quick": 2, "full": 3, ("full", "waterbirds"): 12}
-
-
-def code_of(path):
-    cells = json.loads(path.read_text(encoding="utf-8"))["cells"]
-    return ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
-
-
-NOTEBOOKS = sorted((Path(__file__).parent.parent / "notebooks").glob("*.ipynb"))
-CHAPTERS = [path for path in NOTEBOOKS if any(map(SCALE.search, code_of(path)))]
+CHAPTERS = [path for path in PAGES if path.suffix == ".ipynb" and any(map(SCALE.search, code_of(path)))]
 
 
 @pytest.fixture(scope="module")
 def tiny():
-    return tiny_clip().requires_grad_(False), SimpleTokenizer()
+    return tiny_clip(layers=12).requires_grad_(False), SimpleTokenizer()  # chapters name ViT-B's blocks
+
+
+@pytest.fixture(scope="module")
+def benchmarks(tmp_path_factory):
+    root = tmp_path_factory.mktemp("benchmarks")
+    write_benchmarks(root)
+    return root
 
 
 @pytest.fixture
-def small_world(tiny, real_data, monkeypatch, tmp_path):
-    def few_images(methods, dataset, *, limit=None, scale="full", **options):
-        if scale != "published":
-            limit = IMAGES.get((scale, str(dataset)), IMAGES[scale])
-        return evaluate(methods, dataset, limit=limit, scale=scale, **options | {"precision": "fp32"})
-
+def small_world(tiny, benchmarks, monkeypatch, tmp_path):
     locator = SimpleNamespace(
         reads_text=True,
         best_box=lambda image, targets: ((0, 0, image.width / 2, image.height / 2), 1.0),
         mask=lambda image, box: np.tri(image.height, image.width, dtype=bool),
     )
-    monkeypatch.setattr(ttlkit, "evaluate", few_images, raising=False)
+    monkeypatch.setenv("TTLKIT_DATA", str(benchmarks))
+    monkeypatch.setattr(shared, "_latest", shared._latest.__wrapped__)  # no other test may get these models
     monkeypatch.setattr("ttlkit.backbone.model.load_model", lambda name: tiny)
     monkeypatch.setattr("ttlkit.baselines.detectors._model", lambda kind, name, task: locator)
     monkeypatch.setattr("ttlkit.cli.main", lambda arguments: 0)  # no downloads
@@ -65,6 +56,8 @@ def small_world(tiny, real_data, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     matplotlib.use("agg")
     monkeypatch.setattr("matplotlib.pyplot.show", lambda: matplotlib.pyplot.close("all"))
+    with matplotlib.rc_context():
+        yield
 
 
 @pytest.mark.parametrize("scale", ["quick", "full"])
