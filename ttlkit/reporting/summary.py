@@ -3,6 +3,7 @@
 import json
 import warnings
 from collections import Counter, defaultdict
+from dataclasses import replace
 from math import nan
 from typing import Any
 
@@ -116,19 +117,48 @@ def over_datasets(variants: list[Variant], baseline: str) -> pd.DataFrame:
     return table.sort_values(["backbone", "method", "variant"], ignore_index=True)
 
 
+def gains_over(ours: Variant, theirs: Variant) -> tuple[Estimate, Estimate]:
+    """Our gain in accuracy, and in the worst group's accuracy, on the images that both scored."""
+    ours, theirs = _paired(ours, theirs)
+    groups = _group_names(ours)
+    worst = statistics.worst_group_difference(
+        _by_group(ours, ours.scores, groups), _by_group(ours, theirs.scores, groups)
+    )
+    return statistics.difference(*_strata(ours, ours.scores - theirs.scores)), worst
+
+
+def average_gain(pairs: list[tuple[Variant, Variant]]) -> Estimate:
+    """The mean of the pairs' gains, each pair being a method and its baseline on one dataset."""
+    gains: list[Scores] = []
+    weights: list[float] = []
+    for ours, theirs in (_paired(*pair) for pair in pairs):
+        strata, sizes = _strata(ours, ours.scores - theirs.scores)
+        gains += strata
+        weights += [size / sum(sizes) for size in sizes]
+    return statistics.difference(gains, weights)
+
+
+def scores_by_seed(variant: Variant) -> tuple[dict[int, float], dict[int, float]]:
+    """Each seed's accuracy, test-weighted if there are groups, and the accuracy of its worst group."""
+    accuracy, worst_group = {}, {}
+    for seed, correct in zip(variant.seeds, variant.correct, strict=True):
+        if len(correct) and np.isfinite(correct).all():
+            accuracy[seed] = _average(replace(variant, correct=correct[None]))
+            worst_group[seed] = statistics.worst_group(
+                _by_group(variant, correct, _group_names(variant))
+            ).value
+    return accuracy, worst_group
+
+
 def _pool(pairs: list[tuple[Variant, Variant]]) -> dict[str, Any]:
     # Of two variants on one dataset, both would count its images twice and either would be our choice.
     runs = Counter(ours.dataset for ours, _ in pairs)
-    gains: list[Scores] = []
-    weights: list[float] = []
-    used = []
-    for ours, theirs in pairs:
-        strata, sizes = _strata(ours, ours.scores - theirs.scores)
-        if runs[ours.dataset] == 1 and all(map(len, strata)):
-            gains += strata
-            weights += [size / sum(sizes) for size in sizes]
-            used.append(ours)
-    found = statistics.difference(gains, weights)
+    usable = [
+        (ours, theirs)
+        for ours, theirs in pairs
+        if runs[ours.dataset] == 1 and all(map(len, _strata(ours, ours.scores)[0]))
+    ]
+    found, used = average_gain(usable), [ours for ours, _ in usable]
     accuracy = float(np.mean([_average(variant) for variant in used])) if used else nan
     return {
         "datasets": ", ".join(variant.dataset for variant in used),
@@ -149,11 +179,7 @@ def _comparison(ours: Variant, theirs: Variant | None) -> dict[str, Any]:
     if theirs is not None:
         ours, theirs = _paired(ours, theirs)
         gains = ours.scores - theirs.scores
-        found = statistics.difference(*_strata(ours, gains))
-        groups = _group_names(ours)
-        worst = statistics.worst_group_difference(
-            _by_group(ours, ours.scores, groups), _by_group(ours, theirs.scores, groups)
-        )
+        found, worst = gains_over(ours, theirs)
         name = f"{theirs.method} ({theirs.distinction})" if theirs.distinction else theirs.method
     return {
         "baseline": name,
@@ -187,7 +213,7 @@ def _group_results(variant: Variant) -> dict[str, Any]:
 def _over_seeds(variant: Variant) -> dict[str, Any]:
     ran = np.isfinite(variant.correct)  # [seeds, images]
     seeds = np.flatnonzero(ran.any(axis=1))
-    shared = variant.correct[seeds][:, ran[seeds].all(axis=0)]  # else other images would pass for spread
+    shared = variant.on_images_of_all_seeds().correct[seeds]
     per_seed = 100 * shared.mean(axis=1) if shared.size else np.full(1, nan)
     errors = [statistics.calibration_error(variant.correct[seed], variant.confidence[seed]) for seed in seeds]
     return {

@@ -1,4 +1,4 @@
-"""Sort records into variants: the sets of rows that may be averaged together."""
+"""Sorting records into variants. A variant is all the records that may be averaged together."""
 
 import json
 import os
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ttlkit.data import manifests
 from ttlkit.data.benchmark import Benchmark
+from ttlkit.inputs.classes import DEFAULT_TEMPLATE
 from ttlkit.support.errors import InputError
 
 Records: TypeAlias = pd.DataFrame | str | os.PathLike[str]
@@ -20,7 +21,7 @@ Records: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 # A record's key without its seed, and the split. Rows that differ in any of these are never merged.
 _IDENTITY = ["dataset", "source", "split", "backbone", "name", "version", "settings", "prompts", "stream"]
 _FACTS = ["template", "needs", "classes", "total", "group_sizes", "created"]  # read from the newest row
-_PER_ROW = ["image", "method", "seed", "prediction", "label", "group", "confidence"]
+_PER_ROW = ["key", "image", "method", "seed", "prediction", "label", "group", "confidence"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,7 @@ class Variant:
     created: int  # rank of its newest row among all records
     spellings: tuple[str, ...]  # "ttl" and "ttl:steps=1" are one variant; shortest first
     unreadable: int
+    seeds: tuple[int, ...]
     images: NDArray[np.intp] = field(repr=False)  # [images], ascending; numbered alike in all variants
     groups: NDArray[np.str_] = field(repr=False)  # [images]
     correct: NDArray[np.float64] = field(repr=False)  # [seeds, images]; NaN where a seed has no record
@@ -77,6 +79,12 @@ class Variant:
         shipped = None if self.source else _shipped(self.dataset)
         return shipped is not None and self.split == "test" and self.template in ("", shipped.template)
 
+    @property
+    def chosen_template(self) -> str:
+        """The prompt, or empty text if it is the one that the dataset comes with."""
+        shipped = None if self.source else _shipped(self.dataset)
+        return "" if self.template == (shipped.template if shipped else DEFAULT_TEMPLATE) else self.template
+
     def sizes(self, split: str) -> dict[str, int]:
         """Images per group in the full dataset's "test" or "train" split; empty if not known."""
         sizes = json.loads(self.group_sizes or "{}").get(split) or {}
@@ -98,18 +106,23 @@ class Variant:
             confidence=self.confidence[:, keep],
         )
 
+    def on_images_of_all_seeds(self) -> "Variant":
+        """This variant on the images that all its seeds ran. Otherwise other images would pass for spread."""
+        ran = np.isfinite(self.correct)
+        return self.on(self.images[ran[ran.any(axis=1)].all(axis=0)])
+
 
 def variants_of(records: Records, common: bool = False) -> list[Variant]:
     """The variants in the records, in an order that does not depend on the order of the rows."""
     rows = _labelled(records).sort_values("created", kind="stable", ignore_index=True)
-    for column in {*_IDENTITY, "method", "group", "template", "needs", "group_sizes"}:
+    for column in {*_IDENTITY, "key", "method", "group", "template", "needs", "group_sizes"}:
         rows[column] = _as_categories(rows[column])
     rows["image"] = pd.factorize(rows["image"], sort=True)[0]
     rows["variant"] = rows.groupby(_IDENTITY, observed=True).ngroup()
     spelt = defaultdict(list)
     for number, method in rows[["variant", "method"]].drop_duplicates().itertuples(index=False):
         spelt[number].append(method)
-    rows = rows.drop_duplicates(["variant", "seed", "image"], keep="last")
+    rows = _longest_runs(rows).drop_duplicates(["variant", "seed", "image"], keep="last")
 
     # Plain arrays from here on: a pandas call per variant would be most of a report's time.
     columns = {name: rows[name].to_numpy() for name in ("image", "seed", "prediction", "label", "confidence")}
@@ -164,6 +177,20 @@ def _labelled(records: Records) -> pd.DataFrame:
     return rows
 
 
+def _longest_runs(rows: pd.DataFrame) -> pd.DataFrame:
+    """Of each variant and seed, the rows of one key: that with the most images, and of those the newest.
+
+    A seed above 0 reorders a stream, so a run of it on more images is another stream, under another key.
+    """
+    runs = rows.assign(place=rows.index).groupby(["variant", "seed", "key"], observed=True)
+    found = runs["place"].agg(["size", "max"]).reset_index()
+    if not found.duplicated(["variant", "seed"]).any():
+        return rows
+    found["size"] = runs["image"].nunique().to_numpy()
+    longest = found.sort_values(["size", "max"]).drop_duplicates(["variant", "seed"], keep="last")
+    return rows[runs.ngroup().isin(longest.index)]
+
+
 def _as_categories(column: pd.Series) -> pd.Series:
     """Text as categories. A missing value is empty text, since a groupby would drop its row."""
     if column.hasnans:
@@ -181,6 +208,7 @@ def _by_image(rows: dict[str, NDArray[Any]], group_names: NDArray[np.str_]) -> d
     groups = np.empty(len(images), group_names.dtype)
     groups[image] = group_names[scored["group"]]
     return {
+        "seeds": tuple(seeds.tolist()),
         "images": images,
         "groups": groups,
         "correct": correct,
