@@ -189,9 +189,9 @@ def random_state():
 def state_of(backbone):
     """Every weight, its flags and hooks, and what the staged towers compute from them."""
     pixels = torch.linspace(-1, 1, 3 * 32 * 32).view(1, 3, 32, 32)
-    tensors = [*backbone.model.parameters(), backbone.encode_images(pixels), backbone.encode_text(["a cat"])]
+    tensors = [*backbone.frozen.parameters(), backbone.encode_images(pixels), backbone.encode_text(["a cat"])]
     modules = [
-        (m.training, len(m._forward_hooks), len(m._forward_pre_hooks)) for m in backbone.model.modules()
+        (m.training, len(m._forward_hooks), len(m._forward_pre_hooks)) for m in backbone.frozen.modules()
     ]
     return [(t.detach().numpy().tobytes(), t.requires_grad, t.grad) for t in tensors], modules
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from ttlkit.cli import main
-from ttlkit.evaluation.method_table import METHODS, as_markdown
+from ttlkit.evaluation.method_table import METHODS
 from ttlkit.methods.base import Method, Streaming, WholeSet, pack
 from ttlkit.records.packing import unpack
 
@@ -29,10 +29,10 @@ def test_no_named_method_is_missing_from_the_table():
     assert found == {entry.load() for entry in METHODS.values()}
 
 
-def test_the_command_and_the_book_list_every_method(capsys):
+def test_the_command_lists_every_method(capsys):
     assert main(["methods"]) == 0
     listed = [line.split()[0] for line in capsys.readouterr().out.splitlines() if line[:1].isalpha()]
-    assert listed == list(METHODS) == [line.split("`")[1] for line in as_markdown().splitlines()[2:]]
+    assert listed == list(METHODS)
 
 
 def test_the_command_shows_settings_and_suggests_a_name(capsys):

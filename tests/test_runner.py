@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,8 +13,13 @@ from stream_methods import Window
 
 import ttlkit
 from ttlkit.cli import main
+from ttlkit.evaluation.jobs import Setup, make_jobs
 from ttlkit.evaluation.specs import configure, parse_method, parse_methods, settings_of, spec_of
+from ttlkit.evaluation.streams import StreamMemory
+from ttlkit.evaluation.work import Work
+from ttlkit.inputs.items import Item
 from ttlkit.methods.ttl import TTL
+from ttlkit.records.store import Store
 from ttlkit.support.errors import InputError
 
 METHODS = ["clip", "ttl:views=8", Window(), Window(None)]
@@ -37,8 +43,8 @@ def assert_same(*frames):
 
 
 def test_records_hold_the_answers_of_predict(run, backbone, benchmark_folder):
-    records = run("ttl:views=8")
-    model = ttlkit.TTL(["bird", "cat", "dog"], backbone=backbone, views=8)
+    records = run("view-mean:views=10")
+    model = ttlkit.Classifier(["bird", "cat", "dog"], "view-mean", backbone=backbone, views=10)
     table = model.predict([benchmark_folder / image for image in records.image])
     assert [model.classes.names[i] for i in records.prediction] == table.label.tolist()
     assert [model.classes.names[i] for i in records.label] == [image.split("/")[0] for image in records.image]
@@ -70,10 +76,100 @@ def test_other_settings_reuse_nothing(run, change):
     assert run(**{"methods": "ttl:views=8"} | change).created.min() > before.created.max()
 
 
-def test_a_default_spelled_out_and_another_precision_reuse_everything(tiny_weights, benchmark_folder):
+def test_a_default_spelled_out_reuses_everything_and_a_named_precision_must_match(
+    tiny_weights, benchmark_folder
+):
     options = {"dataset": benchmark_folder, "backbone": tiny_weights, "limit": 2}
-    before = ttlkit.evaluate("ttl:views=4", precision="fp32", **options)
-    assert ttlkit.evaluate(TTL(views=4, alpha=32), precision="bf16", **options).equals(before)
+    for stored, other in ("fp32", "bf16"), ("bf16", "fp32"):
+        options["out"] = benchmark_folder.parent / stored
+        before = ttlkit.evaluate("ttl:views=4", precision=stored, **options)
+        for precision in stored, None:
+            assert ttlkit.evaluate(TTL(views=4, alpha=32), precision=precision, **options).equals(before)
+        with pytest.raises(
+            InputError, match=f"2 rows of ttl:views=4 .* in {stored}, not {other}; write to another"
+        ):
+            ttlkit.evaluate("ttl:views=4", precision=other, **options)
+
+
+def test_a_row_that_was_retried_in_fp32_belongs_to_its_run(tiny_weights, benchmark_folder):
+    class Overflows(ttlkit.Method):
+        def scores(self, batch, task):
+            return task.logits(batch.embeddings()) / (task.backbone.precision == "fp32")
+
+    options = {"dataset": benchmark_folder, "backbone": tiny_weights, "limit": 2, "precision": "bf16"}
+    first = ttlkit.evaluate(Overflows, **options)
+    assert set(first.precision) == {"fp32"} and ttlkit.evaluate(Overflows, **options).equals(first)
+
+
+def test_rows_of_a_deleted_class_list_are_not_reported(run, benchmark_folder, tmp_path):
+    run("clip")
+    run("zero:views=2", template="a {}")
+    before = ttlkit.report(tmp_path / "out")
+    (benchmark_folder / "dog").rename(tmp_path / "dog")
+    run("clip")
+    assert ttlkit.report(tmp_path / "out")[["method", "n", "classes"]].to_numpy().tolist() == [["clip", 8, 2]]
+    (tmp_path / "dog").rename(benchmark_folder / "dog")
+    run("clip")
+    assert ttlkit.report(tmp_path / "out").equals(before)
+
+
+def test_a_class_file_adds_the_classes_that_have_no_photo(tiny_weights, benchmark_folder, tmp_path):
+    names, file, out = ["fish", "dog", "horse", "cat", "bird"], tmp_path / "classes.txt", tmp_path / "out"
+    command = ["run", "--dataset", str(benchmark_folder), "--method", "clip", "--backbone", tiny_weights]
+    command += ["--precision", "fp32", "--out", str(out)]
+    assert main(command) == 0
+    for listed in [*names, "cow"], names:  # editing the file withdraws its earlier rows, and no others
+        file.write_text("\n".join(listed))
+        assert main([*command, "--classes-file", str(file)]) == 0
+    assert sorted(ttlkit.report(out).classes) == [3, 5]
+    options = {"backbone": tiny_weights, "precision": "fp32"}
+    records = ttlkit.evaluate("clip", benchmark_folder, classes=names, **options)
+    table = ttlkit.ZeroShot(names, **options).predict([benchmark_folder / image for image in records.image])
+    assert [names[i] for i in records.prediction] == table.label.tolist()
+    assert [names[i] for i in records.label] == [image.split("/")[0] for image in records.image]
+    with pytest.raises(InputError, match="its own classes"):
+        ttlkit.evaluate("clip", "eurosat", classes=names)
+
+
+def test_every_dataset_and_method_is_checked_before_the_first_image(backbone, benchmark_folder, tmp_path):
+    class Picky(ttlkit.Method):
+        def check(self, task):
+            self.require(len(task.classes.names) == 3, "it needs three classes")
+
+        def scores(self, batch, task):
+            return task.logits(batch.embeddings())
+
+    shutil.copytree(benchmark_folder, tmp_path / "two", ignore=shutil.ignore_patterns("dog"))
+    with pytest.raises(InputError, match="three classes"):
+        ttlkit.evaluate(Picky, [benchmark_folder, tmp_path / "two"], backbone=backbone, out=tmp_path / "out")
+    assert not list((tmp_path / "out").glob("*.parquet"))
+
+
+@pytest.mark.parametrize("kept", [0, 10, 900])
+def test_cut_state_and_digest_files_are_computed_again(run, tmp_path, kept):
+    run(Window(None), limit=9)
+    for pattern in ".state-*", ".digests.json":
+        (path,) = (tmp_path / "out").glob(pattern)
+        path.write_bytes(path.read_bytes()[:kept])
+    assert_same(run(Window(None)), run(Window(None), out="unbroken"))
+
+
+@pytest.mark.parametrize("length", [3, None])
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_memory_joins_calls_into_one_stream(task, benchmark_folder, tmp_path, length, stored):
+    items = [Item(path.name, path) for path in sorted(benchmark_folder.glob("*/*"))]
+    jobs = make_jobs([Window(length)], Setup("photos", task.classes, task.backbone.name))
+
+    def confidences(items, memory=None):
+        with Store(tmp_path / "out" if stored else None) as store:
+            work = Work(jobs, items, store, memory=memory)
+            work.compute(task, progress=False)
+            return work.rows().confidence.tolist()
+
+    unbroken, memory = confidences(items), StreamMemory()
+    confidences(items[7:])  # stored rows of a stream that starts there must not be reused
+    parts = [confidences(part, memory) for part in (items[:5], items[5:7], items[7:])]
+    assert sum(parts, []) == pytest.approx(unbroken, abs=1e-5)
 
 
 def test_a_changed_image_is_redone_and_so_is_the_stream_after_it(run, benchmark_folder, tmp_path):
@@ -108,9 +204,9 @@ def test_an_unreadable_image_is_counted_and_stays_out_of_streams(run, benchmark_
     )
 
 
-def test_a_full_disk_loses_no_saved_row(run, tmp_path, monkeypatch):
+def test_a_full_disk_is_named_and_loses_no_saved_row(run, tmp_path, monkeypatch):
     saved = run(limit=4)
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+    with monkeypatch.context() as patch, pytest.raises(OSError, match=r"No space.*out.+records-"):
 
         def full(table, file, **_):
             file.write(b"PAR1")
@@ -238,7 +334,7 @@ def test_a_tilde_is_the_home_folder(backbone, benchmark_folder, tmp_path, monkey
     assert model.sample("~/animals/cat/0.png").image.size == (80, 60)
 
 
-@pytest.mark.parametrize("options", [{"seed": [0, 1]}, {"seed": None}, {"limit": 1e3}, {"dataset": []}])
+@pytest.mark.parametrize("options", [{"seed": []}, {"seed": None}, {"limit": 1e3}, {"dataset": []}])
 def test_an_argument_of_the_wrong_kind_is_named(options):
     with pytest.raises(InputError, match=next(iter(options))):
         ttlkit.evaluate("clip", **{"dataset": "eurosat"} | options)

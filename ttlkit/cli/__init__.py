@@ -1,11 +1,14 @@
 """The `ttlkit` command. Its modules import torch and pandas only once they run, so help is instant."""
 
 import sys
+import warnings
 from argparse import ArgumentParser
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import ttlkit
 from ttlkit.cli import bench, data, methods, predict, report, run
+from ttlkit.cli.options import printable
 from ttlkit.support.errors import InputError
 
 COMMANDS = {
@@ -27,13 +30,29 @@ def make_parser() -> ArgumentParser:
     return parser
 
 
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Show each warning once, as one line, without the source code that raised it."""
+    shown = set()
+
+    def show(message: Warning | str, *_: object, **__: object) -> None:
+        if (line := printable(f"ttlkit: warning: {message}")) not in shown:
+            shown.add(line)
+            print(line, file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0, or 1 if some images failed, 2 for an error, 130 after Ctrl-C."""
     args = make_parser().parse_args(argv)
     if reconfigure := getattr(sys.stdout, "reconfigure", None):  # Windows' code pages lack most letters
         reconfigure(errors="backslashreplace")
     try:
-        return COMMANDS[args.command][0].run(args)
+        with _plain_warnings():
+            return COMMANDS[args.command][0].run(args)
     except (InputError, OSError) as error:
         print(f"ttlkit: error: {error}", file=sys.stderr)
         return 2

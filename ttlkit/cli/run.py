@@ -31,19 +31,45 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--limit", type=int, metavar="N", help="only the first N images that are present")
     parser.add_argument(
-        "--seed", type=int, default=0, metavar="S", help="of the views and adapters (default: 0)"
+        "--seed",
+        type=seeds,
+        default=[0],
+        metavar="S,T",
+        help="a run for each; above 0, a seed also reorders streams (default: 0)",
+    )
+    parser.add_argument(
+        "--sweep",
+        action="append",
+        metavar="SETTING=A,B",
+        help="run the methods that have the setting with each value",
     )
     parser.add_argument(
         "--template", metavar="TEXT", help="a prompt with {} in place of the benchmark's prompts"
     )
     parser.add_argument(
-        "--split", default="test", help="test (the default), development, train or validation"
+        "--classes-file",
+        dest="classes",
+        type=Path,
+        metavar="FILE",
+        help="all the classes of your own folder or CSV file, including those with no photo",
     )
-    parser.add_argument("--order", default="shuffled", choices=["shuffled", "file"], help="default: shuffled")
+    parser.add_argument(
+        "--split", help="test, validation, development or train (default: test, but validation for a sweep)"
+    )
+    parser.add_argument(
+        "--order",
+        default="shuffled",
+        choices=["shuffled", "file", "sorted", "clumped"],
+        help="sorted and clumped group a stream by class (default: shuffled)",
+    )
     parser.add_argument(
         "--cache", type=Path, metavar="DIR", help="keep the views' embeddings here for later runs"
     )
     add_model_options(parser)
+
+
+def seeds(text: str) -> list[int]:
+    return [int(seed) for seed in text.split(",")]
 
 
 def run(args: Namespace) -> int:
@@ -55,7 +81,7 @@ def run(args: Namespace) -> int:
     datasets = (
         [args.dataset] if os.path.exists(args.dataset) else [n.strip() for n in args.dataset.split(",")]
     )
-    passed = ("out", "data", "limit", "seed", "template", "split", "order", "cache")
+    passed = ("out", "data", "limit", "seed", "sweep", "template", "classes", "split", "order", "cache")
     records = evaluate(
         args.method, datasets, **{name: vars(args)[name] for name in passed}, **model_options(args)
     )

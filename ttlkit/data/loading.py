@@ -1,7 +1,7 @@
 """From a benchmark's name, or a user's folder or CSV file, to its images in a fixed order."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 from pathlib import Path
 
@@ -27,12 +27,17 @@ def describe(name: Location) -> Benchmark:
 
 
 def load(
-    name_or_path: Location, data: Location | None = None, split: str = "test", order: str = "shuffled"
+    name_or_path: Location,
+    data: Location | None = None,
+    split: str = "test",
+    order: str = "shuffled",
+    classes: Mapping[str, str] | None = None,
 ) -> Dataset:
     """The images of a split that are on disk.
 
     `split` is "test", "train", "validation" or "development". Development images are for choosing
     settings: the last quarter of the shuffled test images, unless the manifest sets a split aside.
+    `classes` is the full list, with descriptions, for a user's own benchmark that lacks some of them.
     """
     if order not in ORDERS:
         raise InputError(f"Unknown order {order!r}: use {' or '.join(ORDERS)}.")
@@ -42,7 +47,7 @@ def load(
         raise InputError(f"{name_or_path} has no {split!r} split: all of its images are test images.")
     set_aside = manifest.development if manifest else ""
     stored = (set_aside or "test") if split == "development" else split
-    found = inventory(name_or_path, data, stored)
+    found = inventory(name_or_path, data, stored, classes)
     shuffled = _shuffle(found.present)
     examples, total = shuffled if order == "shuffled" else found.present, found.total
     development: frozenset[str] = frozenset()
@@ -53,6 +58,12 @@ def load(
                 raise InputError(f"{name_or_path} has under 4 images, so no development quarter: add more.")
             examples, total = [example for example in examples if example.id in development], total // 4
     return Dataset(found.benchmark, tuple(examples), total, found.root, development)
+
+
+def tuning_split(name_or_path: Location) -> str:
+    """The split on which to choose settings: "validation" if there is one apart from the test set."""
+    splits = manifest.splits if (manifest := manifest_for(name_or_path)) else {}
+    return "validation" if splits.get("validation") not in (None, splits.get("test")) else "development"
 
 
 def manifest_for(name_or_path: Location) -> Manifest | None:
@@ -67,8 +78,15 @@ def manifest_for(name_or_path: Location) -> Manifest | None:
     raise InputError(f"{name_or_path} does not exist: give a benchmark's name, a folder or a CSV file.")
 
 
-def inventory(name_or_path: Location, data: Location | None = None, split: str = "test") -> Inventory:
+def inventory(
+    name_or_path: Location,
+    data: Location | None = None,
+    split: str = "test",
+    classes: Mapping[str, str] | None = None,
+) -> Inventory:
     manifest = manifest_for(name_or_path)
+    if manifest and classes is not None:
+        raise InputError(f"{name_or_path} has its own classes; a class list is for a folder or a CSV file.")
     if manifest and manifest.shrunk_from:
         from ttlkit.data.small_objects import shrink  # brings in Pillow
 
@@ -79,7 +97,7 @@ def inventory(name_or_path: Location, data: Location | None = None, split: str =
         raise InputError(f"{name_or_path} has no {split!r} split: your own benchmarks are all test images.")
     from ttlkit.data.user_benchmarks import read_own  # brings in Pillow
 
-    return read_own(user_path(name_or_path))
+    return read_own(user_path(name_or_path), classes)
 
 
 def originals(manifest: Manifest, data: Location | None = None) -> Sequence[Example]:

@@ -142,10 +142,3 @@ def find_entry(name: str) -> Entry:
             f"Names: {', '.join(sorted(METHODS))}."
         )
     return METHODS[name.lower()]
-
-
-def as_markdown() -> str:
-    """The table as the book shows it."""
-    rows = [["Method", "What it does", "Kind", "Also needs", "Source"], ["---"] * 5]
-    rows += [[f"`{e.name}`", e.summary, e.kind, e.extra_needs, e.source] for e in METHODS.values()]
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)

@@ -1,8 +1,19 @@
 """Which of a job's rows can be reused, and which have to be computed."""
 
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
-from ttlkit.methods.base import Method
+import numpy as np
+import pandas as pd
+
+from ttlkit.evaluation.jobs import Job
+from ttlkit.inputs.items import Item
+from ttlkit.methods.base import Method, Streaming
+from ttlkit.support.digests import digest
+from ttlkit.support.errors import InputError
+
+RETRIED = "retried_in_fp32"  # in a row's details, if the run's own precision overflowed on that image
 
 
 class Demand(NamedTuple):
@@ -10,3 +21,79 @@ class Demand(NamedTuple):
 
     method: Method
     todo: set[int]
+
+
+class Images(NamedTuple):
+    """The images of a run, by position: the order in which they are read."""
+
+    items: Sequence[Item]
+    places: Sequence[int]  # where each stands in the dataset's order, which a rearranged stream departs from
+    content: Callable[[int], str]  # the digest of the file, label and group at a position
+
+
+class Plan:
+    """`todo` holds the positions that have no valid row among `stored`, which are rows of this job.
+
+    `past` stands for what a stream saw in earlier calls.
+    """
+
+    def __init__(self, job: Job, images: Images, stored: pd.DataFrame, past: str = "") -> None:
+        self.job, self.images = job, images
+        items, content = images.items, images.content
+        self._others: list[
+            str
+        ] = []  # for each position, a digest of the other images that its row depends on
+        if job.streaming:
+            self._others = list(accumulate(map(content, range(len(items))), digest, initial=past))
+        elif job.whole_set:
+            self._others = [digest([content(i) for i in np.argsort(images.places).tolist()])] * len(items)
+        known = dict(zip(stored.image.tolist(), zip(stored.inputs.tolist(), stored.label.tolist())))
+        wanted = [(i, item) for i, item in enumerate(items) if item.id not in job.access.skipped]
+        self.todo = {
+            i
+            for i, item in wanted
+            if item.id not in known or known[item.id] != (self.inputs(content(i), i), item.label)
+        }
+        self.reused = len(wanted) - len(self.todo)
+
+    def inputs(self, content: str, position: int) -> str:
+        """What a row must have been made from to be reused."""
+        return content + self.job.access.training_digest + (self._others[position] if self._others else "")
+
+    def recorded_positions(self) -> Sequence[int]:
+        """The `position` column for each image. Only a stream's rows follow the order of arrival."""
+        return range(len(self.images.items)) if self.job.streaming else self.images.places
+
+    def valid_rows(self, stored: pd.DataFrame) -> pd.DataFrame:
+        """Those of the job's stored rows that answer this run, in order."""
+        positions = pd.Index([item.id for item in self.images.items]).get_indexer(stored.image)
+        missing = np.isin(positions, [-1, *self.todo]) | stored.image.isin(self.job.access.skipped).to_numpy()
+        recorded = np.asarray(self.recorded_positions(), "int32")[positions[~missing]]
+        return stored[~missing].assign(position=recorded).sort_values("position")
+
+    def require_precision(self, precision: str, stored: pd.DataFrame, where: object) -> None:
+        """Refuse to pass off rows of another precision as rows of the one that was asked for."""
+        other = stored[~stored.precision.isin([precision, ""])]
+        if precision != "fp32":
+            other = other[~other.details.str.contains(RETRIED, regex=False)]
+        if len(other) and len(other := self.valid_rows(other)):
+            raise InputError(
+                f"{where} holds {len(other):,} rows of {self.job.columns['method']} that were computed in "
+                f"{other.precision.iloc[0]}, not {precision}; write to another place with --out (out= in "
+                "Python), or name no precision to reuse them."
+            )
+
+
+def keep_share(plans: Sequence[Plan], rank: int, processes: int) -> None:
+    """Cut each `todo` down to one process's images. Shares depend on positions alone, so no process waits."""
+    histories = [_history(plan.job) for plan in plans]
+    # Streams are dealt in long runs, since each run starts with a replay.
+    even_share = -(-len(plans[0].images.items) // processes)
+    run = max(1, min(8 * max(history or 0 for history in histories), even_share))
+    for plan, history in zip(plans, histories, strict=True):
+        plan.todo = {i for i in plan.todo if rank == (0 if history is None else i // run % processes)}
+
+
+def _history(job: Job) -> int | None:
+    """How many other images an answer depends on. None means all, so that one process does the job."""
+    return job.method.history if isinstance(job.method, Streaming) else None if job.whole_set else 0

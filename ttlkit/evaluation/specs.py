@@ -64,7 +64,7 @@ def parse_method(spec: Spec) -> Method:
 
 def configure(method: Method, settings: Mapping[str, Any]) -> Method:
     """A copy with other settings, given as values or as text."""
-    fields = [field.name for field in dataclasses.fields(method)]
+    fields = setting_names(method)
     if unknown := settings.keys() - set(fields):
         known = ", ".join(fields) or "none"
         raise InputError(f"{name_of(method)} has no setting '{min(unknown)}'; its settings are: {known}.")
@@ -107,11 +107,19 @@ def settings_of(method: Method) -> dict[str, Any]:
     }
 
 
-def spec_of(method: Method, defaults: Mapping[str, Any] | None = None) -> str:
-    """The shortest text for a method, given the settings that a manifest supplies."""
+def spec_of(method: Method, defaults: Mapping[str, Any] | None = None, always: Sequence[str] = ()) -> str:
+    """The shortest text for a method, given the settings that a manifest supplies.
+
+    The settings named in `always` are spelt out even at their usual value.
+    """
     usual = {name: _as_json(value) for name, value in (defaults or {}).items()}
-    changed = {name: value for name, value in settings_of(method).items() if usual.get(name, ...) != value}
-    return ":".join([name_of(method), *(f"{name}={as_text(value)}" for name, value in changed.items())])
+    shown = {name: value for name, value in settings_of(method).items() if usual.get(name, ...) != value}
+    shown |= {name: _as_json(getattr(method, name)) for name in setting_names(method) if name in always}
+    return ":".join([name_of(method), *(f"{name}={as_text(value)}" for name, value in shown.items())])
+
+
+def setting_names(method: Method) -> list[str]:
+    return [field.name for field in dataclasses.fields(method)]
 
 
 def _find(head: str) -> type[Method]:

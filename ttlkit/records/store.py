@@ -9,14 +9,15 @@ import contextlib
 import os
 import time
 import uuid
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ttlkit.records.format import FORMAT_VERSION, SCHEMA
+from ttlkit.records.format import FORMAT_VERSION, SCHEMA, Row
 from ttlkit.support.errors import InputError
 from ttlkit.support.files import replacing
 from ttlkit.support.locations import user_path
@@ -24,12 +25,12 @@ from ttlkit.support.locations import user_path
 SAVE_EVERY = 2.0  # seconds
 _ROWS_A_FILE = 2000  # keeps each save quick
 _MOST_FILES = 12
-_PATTERN = "records-*.parquet"
+PATTERN = "records-*.parquet"
 
 
 def read_records(folder: str | os.PathLike[str]) -> pd.DataFrame:
     """The records in a folder and its subfolders: the newest row for each key and image."""
-    table = _read_all(user_path(folder), f"**/{_PATTERN}")
+    table = _read_all(user_path(folder), f"**/{PATTERN}")
     if not len(table):
         raise InputError(f"There are no records in {folder}; name the folder that `ttlkit run --out` wrote.")
     return table.to_pandas()
@@ -40,9 +41,10 @@ class Store:
 
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
-        self._waiting: list[dict[str, Any]] = []
+        self._waiting: list[Row] = []
         self._table, self._name, self._saved = SCHEMA.empty_table(), _new_name(), time.monotonic()
         self._changed = False
+        self._last_read, self._stamps = self._table, list[tuple[Path, int, int]]()
         if folder:
             try:
                 folder.mkdir(parents=True, exist_ok=True)
@@ -62,11 +64,22 @@ class Store:
         if self.folder and self._changed:
             _merge(self.folder)
 
-    def read(self, columns: list[str] = SCHEMA.names) -> pd.DataFrame:
+    def read(self, columns: list[str] = SCHEMA.names, keys: Sequence[str] | None = None) -> pd.DataFrame:
+        """The newest row for each key and image, of all keys or of those given."""
         self.save()
-        return (_read_all(self.folder, _PATTERN) if self.folder else self._table).select(columns).to_pandas()
+        table = self._read_folder(self.folder) if self.folder else self._table
+        return (table if keys is None else with_keys(table, keys)).select(columns).to_pandas()
 
-    def add(self, rows: list[dict[str, Any]]) -> bool:
+    def _read_folder(self, folder: Path) -> pa.Table:
+        """The files are read again only if they have changed. A writer only ever adds rows to its file."""
+        with contextlib.suppress(FileNotFoundError):  # another process is merging them
+            stamps = [(p, p.stat().st_size, p.stat().st_mtime_ns) for p in sorted(folder.glob(PATTERN))]
+            if stamps != self._stamps:
+                self._last_read, self._stamps = _read_all(folder, PATTERN), stamps
+            return self._last_read
+        return _read_all(folder, PATTERN)
+
+    def add(self, rows: list[Row]) -> bool:
         """Take rows, and say whether all rows so far have just been saved."""
         self._waiting += rows
         if due := time.monotonic() - self._saved >= SAVE_EVERY:
@@ -83,12 +96,16 @@ class Store:
         self._table, self._waiting, self._changed = table, [], True
         if self.folder and len(table) >= _ROWS_A_FILE:
             self._table, self._name = SCHEMA.empty_table(), _new_name()
-            if len(list(self.folder.glob(_PATTERN))) > _MOST_FILES:
+            if len(list(self.folder.glob(PATTERN))) > _MOST_FILES:
                 _merge(self.folder)
 
 
+def with_keys(table: pa.Table, keys: Sequence[str]) -> pa.Table:
+    return table.filter(pc.is_in(table["key"], pa.array(keys, pa.string())))
+
+
 def _new_name() -> str:
-    return _PATTERN.replace("*", uuid.uuid4().hex[:12])
+    return PATTERN.replace("*", uuid.uuid4().hex[:12])
 
 
 def _write(table: pa.Table, path: Path) -> pa.Table:
@@ -98,7 +115,7 @@ def _write(table: pa.Table, path: Path) -> pa.Table:
     return table
 
 
-def _read(path: Path) -> pa.Table:
+def read_file(path: Path) -> pa.Table:
     content = path.read_bytes()
     try:
         table = pq.ParquetFile(pa.BufferReader(content)).read()
@@ -116,12 +133,13 @@ def _read_all(folder: Path, pattern: str) -> pa.Table:
     while True:  # until no merge has renamed the files under us
         paths = sorted(folder.glob(pattern))
         with contextlib.suppress(FileNotFoundError):
-            tables = [_read(path) for path in paths if path.exists()]
+            tables = [read_file(path) for path in paths if path.exists()]
             if paths == sorted(folder.glob(pattern)):
-                return _newest(tables)
+                return newest_rows(tables)
 
 
-def _newest(tables: list[pa.Table]) -> pa.Table:
+def newest_rows(tables: list[pa.Table]) -> pa.Table:
+    """The tables as one, with only the newest row for each key and image."""
     table = pa.concat_tables([SCHEMA.empty_table(), *tables]).unify_dictionaries()
     rows = table.select(["key", "image", "created"]).to_pandas().sort_values("created", kind="stable")
     older = rows.duplicated(["key", "image"], keep="last")
@@ -129,16 +147,16 @@ def _newest(tables: list[pa.Table]) -> pa.Table:
 
 
 def _merge(folder: Path) -> None:
-    paths = list(folder.glob(_PATTERN))
+    paths = list(folder.glob(PATTERN))
     if len(paths) < 2:
         return
     taken = {}
     for path in paths:
         with contextlib.suppress(FileNotFoundError, PermissionError):  # another process has it
             claimed = path.rename(folder / _new_name())
-            taken[claimed] = _read(claimed)
+            taken[claimed] = read_file(claimed)
     if taken:
-        _write(_newest(list(taken.values())), folder / _new_name())
+        _write(newest_rows(list(taken.values())), folder / _new_name())
     for path in taken:
         with contextlib.suppress(FileNotFoundError, PermissionError):
             path.unlink()
