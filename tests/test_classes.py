@@ -179,6 +179,8 @@ def test_classes_are_repeats_exactly_when_the_tokenizer_cannot_tell_them_apart()
         ("a.csv", '"cat: small, furry pet"\ndog\n', DESCRIBED),
         ("a.txt", "4:3 screen\ntench, a fish\n", {"4:3 screen": "", "tench, a fish": ""}),
         ("a.csv", "0,bottle\n1,label\n2,cap\n", {"bottle": "", "label": "", "cap": ""}),
+        ("a.csv", "label,Remarks\ncat,check again\ncrème brûlée,\n", PLAIN),
+        ("a.txt", "\x1b[01;34mcat\x1b[0m\n**crème brûlée**\n", PLAIN),
         ("a.txt", "label\n=tag\n", {"label": "", "=tag": ""}),
     ],
 )
@@ -206,7 +208,7 @@ def test_files_as_people_save_them(tmp_path, name, content, expected):
         ("a.txt", "cat\ndog\n".encode("utf-16"), "UTF-8"),
         ("a.txt", "cat\ndog\n".encode("utf-16-le"), "UTF-8"),
         ("a.txt", "cat\ncafé\n".encode("cp1252"), "UTF-8"),
-        ("a.csv", "label,notes\ncat,a pet\ndog,\n", "line 1: it is unclear what the column 'notes'"),
+        ("a.csv", "label,looks\ncat,a pet\ndog,\n", "line 1: it is unclear what the column 'looks'"),
         ("a.csv", "Animal,Notes\ncat,a pet\ndog,a pet\n", "no header"),
         ("a.csv", "label,description\ncat,small, furry\ndog,\n", "line 2: more columns"),
         ("a.csv", 'label,description\ncat,"small\ndog,\nbird,\n', "quotation marks"),

@@ -65,6 +65,14 @@ def test_coop_splits_in_both_codebases_layouts(
     assert [e.id for e in load(name, data, "train").examples] == ["train.jpg"]
 
 
+def test_pets_as_cats_and_dogs(tmp_path):
+    rows = "#Image CLASS-ID SPECIES BREED ID\nAbyssinian_100 1 1 1\nboxer_1 9 2 5\n"
+    write(tmp_path / "oxford_pets/annotations/list.txt", rows)
+    tree(tmp_path / "oxford_pets/images", "Abyssinian_100.jpg", "boxer_1.jpg")
+    expected = {"Abyssinian_100.jpg": (0, "cat"), "boxer_1.jpg": (1, "dog")}
+    assert named(load("cats-and-dogs", tmp_path)) == expected
+
+
 def test_a_list_in_another_class_order_still_pairs_images_with_their_prompts(tmp_path):
     write(tmp_path / "food-101/split_zhou_Food101.json", '{"test": [["cheesecake/1.jpg", 16, "cheesecake"]]}')
     tree(tmp_path, "food-101/images/cheesecake/1.jpg")

@@ -17,12 +17,13 @@ CLASSES = {
     "imagenet": 1000, "imagenet-a": 200, "imagenet-v2": 1000, "imagenet-r": 200, "imagenet-sketch": 1000,
     "flowers102": 102, "dtd": 47, "pets": 37, "ucf101": 101, "caltech101": 100, "aircraft": 100,
     "eurosat": 10, "cars": 196, "food101": 101, "sun397": 397,
-    "waterbirds": 2, "celeba": 2, "metashift": 2, "urbancars": 2, "isic": 2, "cxr": 2,
+    "waterbirds": 2, "celeba": 2, "metashift": 2, "urbancars": 2, "isic": 2, "cxr": 2, "cats-and-dogs": 2,
 }  # fmt: skip
 
 
 def test_every_benchmark_of_both_papers_has_a_manifest():
-    assert {name: len(describe(name).classes) for name in names()} == CLASSES | {"imagenet-small": 1000}
+    counts = {name: len(describe(name).classes) for name in names() if not read_manifest(name).shrunk_from}
+    assert counts == CLASSES
 
 
 @pytest.mark.parametrize("name", CLASSES)
@@ -68,3 +69,9 @@ def test_real_lists_match_their_manifests(name):
     assert fingerprint(found.listed) == read_manifest(name).fingerprint
     assert Counter(e.group for e in found.listed if e.group) == found.benchmark.group_sizes.get("test", {})
     assert {e.id for e in load(name).examples} == {e.id for e in found.listed if e.path.is_file()}
+
+
+def test_sun397_is_not_fetched_from_its_dead_address():
+    manifest = read_manifest("sun397")
+    (archive,) = (item for item in manifest.downloads if item.gives == "images")
+    assert not archive.url and archive.checksum and archive.file in manifest.manual

@@ -101,7 +101,9 @@ def test_a_table_as_people_save_it(tmp_path, text):
 
 
 def test_a_table_with_full_paths_and_missing_images(tmp_path):
-    dataset = load(table(tmp_path, CLEAN.replace("a/", f"{tmp_path}{os.sep}a/") + "gone.jpg,fox,outdoors\n"))
+    path = table(tmp_path, CLEAN.replace("a/", f"{tmp_path}{os.sep}a/") + "gone.jpg,fox,outdoors\n")
+    with pytest.warns(UserWarning, match=r"1 of the 4 images .* are missing, such as .*gone\.jpg"):
+        dataset = load(path)
     assert sorted(e.id for e in dataset.examples) == ["a/1.jpg", "a/2.jpg", "b/1.jpg"]
     assert (dataset.total, dataset.benchmark.name) == (4, "labels")
     assert dataset.benchmark.classes == ("café dog", "cat", "fox")

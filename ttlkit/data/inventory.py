@@ -20,15 +20,17 @@ class NoImages(InputError):
 
 @dataclass(frozen=True)
 class Inventory:
+    """The images that one split lists, and those of them that are on disk."""
+
     benchmark: Benchmark
     root: Path  # the image folder
     listed: Sequence[Example]
     present: Sequence[Example]
-    total: int  # of the full split: more than are listed if a partial copy's folders are the list
+    total: int  # images in the full split; a partial copy that has no list file lists fewer
 
 
 def take_inventory(manifest: Manifest, root: Path, split: str) -> Inventory:
-    """Of the first layout that holds any of the split's images."""
+    """The inventory of the first layout that holds any of the split's images."""
     name = manifest.benchmark.name
     if split not in manifest.splits:
         raise InputError(f"{name} has no {split!r} split: use {', '.join(manifest.splits)} or development.")

@@ -31,7 +31,7 @@ def wnid_folders(layout: Layout) -> Examples:
 
 
 def numbered_folders(layout: Layout) -> Examples:
-    """A folder's name is its label. Its place in text order (0, 1, 10, 100, ...) is not."""
+    """A folder's name is its label. Sorting the names as text (0, 1, 10, 100, ...) would give wrong ones."""
     return _class_folders(layout, {str(label): label for label in range(len(layout.manifest.keys))})
 
 
@@ -62,7 +62,7 @@ def imagenet(layout: Layout) -> Examples:
 
 
 def _devkit_wnids(devkit: Path) -> list[str]:
-    """The wnid of each validation image. The devkit's own class numbers are not in wnid order."""
+    """The WordNet id of each validation image. The devkit numbers its classes in another order."""
     from scipy.io import loadmat
 
     with tarfile.open(devkit) as archive:
@@ -104,7 +104,7 @@ def celeba(layout: Layout) -> Examples:
 
 
 def metashift(layout: Layout) -> Examples:
-    """TTR's contexts only. Both animals are tested on shelves, so the groups are just the classes."""
+    """Only the scenes that TTR uses. Both animals are tested on shelves, so the groups are the classes."""
     contexts = {"test": (["shelf"], ["shelf"]), "train": (["sofa", "bed"], ["bench", "bike"])}[layout.split]
     for label, animal in enumerate(layout.manifest.keys):
         for context in contexts[label]:
@@ -143,6 +143,13 @@ def cxr(layout: Layout) -> Examples:
         yield _example(layout, image, int("Pneumothorax" in findings[image].split("|")))
 
 
+def pet_species(layout: Layout) -> Examples:
+    """Oxford-IIIT Pet's `list.txt`: rows of name, breed and species, where 1 is a cat and 2 a dog."""
+    rows = (line.split() for line in _lines(layout.list_file()) if not line.startswith("#"))
+    for name, _, species, _ in rows:
+        yield _example(layout, f"{name}.jpg", int(species) - 1)
+
+
 def _example(layout: Layout, image: str, label: int, attribute: int = -1) -> Example:
     groups = layout.manifest.groups
     group = groups[label][max(attribute, 0)] if groups else ""
@@ -175,5 +182,6 @@ READERS: dict[str, Callable[[Layout], Examples]] = {
         urbancars,
         isic,
         cxr,
+        pet_species,
     )
 }

@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
@@ -47,6 +48,13 @@ def read_own(path: Path, classes: Mapping[str, str] | None = None) -> Inventory:
         raise NoImages(
             f"None of the images that {path} lists exists, such as {listed[0].path}. "
             "Write each path from the CSV file's folder, with its extension."
+        )
+    if len(present) < len(listed):
+        first = next(example.path for example in listed if not os.path.isfile(example.path))
+        warnings.warn(
+            f"{len(listed) - len(present):,} of the {len(listed):,} images that {path} lists are missing, "
+            f"such as {first}; only the others are scored.",
+            stacklevel=2,
         )
     sizes = Counter(example.group for example in listed if example.group)
     real = path.resolve()

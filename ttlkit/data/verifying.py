@@ -19,13 +19,13 @@ _SHOWN = 20  # unreadable images named before the rest are counted
 
 
 def problems(found: Inventory, manifest: Manifest | None, *, decode: bool = True) -> list[str]:
-    """One line for each; none if the copy is whole."""
+    """One line for each problem, and no lines if the copy is whole."""
     lines = [*(_wrong_list(found, manifest) if manifest else ()), *_missing(found, manifest)]
     return lines + _unreadable(found.present) if decode else lines
 
 
 def fingerprint(examples: Sequence[Example]) -> str:
-    """Of a split's ids and labels, whatever their order and the formatting of the file that lists them."""
+    """A digest of a split's ids and labels, which does not depend on their order or their file's format."""
     return sha256("".join(sorted(f"{e.id},{e.label}\n" for e in examples)).encode()).hexdigest()
 
 

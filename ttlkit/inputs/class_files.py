@@ -15,11 +15,13 @@ LAYOUT = "write one class a line, as 'label' or 'label: description'"
 _LABEL_HEADINGS = ("label", "labels", "classname", "name", "names", *tables.LABEL_HEADINGS)
 _ID_HEADINGS = ("id", "classid", "labelid", "index", "wnid", "synset")
 _DESCRIPTION_HEADINGS = ("description", "descriptions", "phrase")
+_IGNORED_HEADINGS = ("note", "notes", "remark", "remarks", "comment", "comments", "supercategory")
 _COULD_BE_A_CLASS = ("label", "labels", "name", "names", "class", "species", "breed")
 _TITLE_WITHIN = 4  # rows above the heading of a one-column list
 
 _COLON = re.compile(r"(?<!\d)[:：](?![/\\])|[:：](?![\d/\\])")  # not that of "4:3 screen" or "C:\cats"
 _BULLET = re.compile(r"(?:[-*•]|\d+[.)])\s+")
+_WRAPPED = re.compile(r"""^(?:"([^"]*)"|'([^']*)'|“(.*)”|\*\*(.*)\*\*)$""")  # in quotes, or Markdown's bold
 _COMMENT = re.compile(r"#+(\s|$)|```|sep=.?$")
 _TITLE_WORDS = re.compile(r"(?i)\b(classes|labels|categories|list|(class|label|category) names)\b")
 _SHEET_NAME = re.compile(r"(?i)(sheet|table|column|unnamed:) ?\d+")
@@ -68,7 +70,7 @@ def _from_table(table: Table) -> list[Entry]:
     described = [column for column in table.columns(_DESCRIPTION_HEADINGS) if column != label]
     if not described:
         for column, name in enumerate(table.header.cells):
-            if column != label and table.has_words(column):
+            if column != label and heading(name) not in _IGNORED_HEADINGS and table.has_words(column):
                 raise InputError(
                     f"{table.path}, line {table.header.line}: it is unclear what the column {name!r} is for; "
                     "head it 'description' or remove it."
@@ -163,7 +165,5 @@ def _entry(path: Path, row: Row) -> Entry:
     parts = row.cells if len(row.cells) > 1 else _COLON.split(row.cells[0], maxsplit=1)
     if len(parts) > 2:
         raise InputError(f"{path}, line {row.line}: {len(parts)} columns, where two is the most; {LAYOUT}.")
-    label, *description = (
-        re.sub(r"""^"([^"]*)"$|^'(.*)'$|^“(.*)”$""", r"\1\2\3", part.rstrip(" ,;:").strip()) for part in parts
-    )
+    label, *description = (re.sub(_WRAPPED, r"\1\2\3\4", part.rstrip(" ,;:").strip()) for part in parts)
     return Entry(row.line, label, "".join(description))

@@ -93,8 +93,8 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"{path} is not UTF-8 text; {advice}.") from error
     if "\0" in text or text.startswith("{\\rtf"):  # UTF-16 without a byte-order mark passes for UTF-8
         raise InputError(f"{path} is not plain UTF-8 text; {advice}.")
-    # Left by joining files, by pasting from web pages and by old editors, and invisible in all of them.
-    return re.sub("[\ufeff\u200b\x1a]", "", text)
+    # Left by joined files, web pages, old editors and `ls --color`, and invisible in all of them.
+    return re.sub(r"[\ufeff\u200b\x1a]|\x1b\[[\d;]*m", "", text)
 
 
 def find_table(path: Path, text: str, is_header: Callable[[set[str]], bool]) -> Table | None:
