@@ -276,3 +276,9 @@ def test_ttls_confidence_is_clips_probability_of_its_label(backbone, tmp_path):
 
 def test_a_classifier_needs_no_method(backbone):
     assert ttlkit.Classifier(CLASSES, backbone=backbone).method.name == ttlkit.classifier.DEFAULT_METHOD
+
+
+def test_a_files_bytes_are_a_photo(model, photos):
+    path = photos / "0 é,.PNG"
+    table = model.predict([path, path.read_bytes()])
+    assert table.label[0] == table.label[1] and table.confidence[0] == pytest.approx(table.confidence[1])

@@ -1,10 +1,39 @@
 import copy
+from math import nan
+from statistics import fmean
 
 from pytest import approx
 
 from ttlkit.data.manifests import names
-from ttlkit.reporting import reported as module
-from ttlkit.reporting.reported import checks, discrepancies, reported
+from ttlkit.reporting.reported import paper_tables, reported
+
+ROUNDING = 0.005 + 1e-9  # of one printed cell
+
+
+def sums(table):
+    """What a table prints that follows from its other cells: names, printed, computed, tolerance."""
+    for method, row in table.get("methods", {}).items():
+        cells = {d: nan if cell is None else cell for d, cell in zip(table["datasets"], row, strict=True)}
+        for column, parts in table["averages"].items():
+            computed = fmean(cells[dataset] for dataset in parts)
+            yield {"method": method, "column": column}, cells[column], computed, 2 * ROUNDING
+    for method, row in table.get("differences", {}).items():
+        beside = zip(table["datasets"], row, table["methods"][method], table["methods"]["clip"], strict=True)
+        for dataset, printed, cell, clip in beside:
+            yield {"method": method, "column": f"{dataset} difference"}, printed, cell - clip, 3 * ROUNDING
+    for row in table.get("rows", []):
+        if "gap" in row:
+            names = {"method": row["method"], "column": f"{row['dataset']} gap"}
+            yield names, row["gap"], row["accuracy"] - row["worst_group"], 3 * ROUNDING
+
+
+def discrepancies(tables):
+    return {
+        (cell["method"], cell["column"]): computed
+        for table in tables
+        for cell, printed, computed, tolerance in sums(table)
+        if abs(printed - computed) > tolerance
+    }
 
 
 def test_every_value_has_its_source():
@@ -25,14 +54,12 @@ def test_a_cell_printed_in_two_tables_is_the_same_in_both():
     assert cells.size().max() == 2 and cells.nunique().max() == 1
 
 
-def test_garbled_cells_are_absent_and_their_rows_unchecked():
+def test_garbled_cells_are_absent():
     assert reported().query("dataset == 'cars' and method == 'calip'").empty
-    assert list(checks().query("table == 'Table 2' and method == 'calip'").status) == ["cells missing"]
 
 
 def test_three_printed_differences_do_not_add_up_and_all_else_does():
-    found = discrepancies().set_index(["method", "column"])
-    assert found.computed.to_dict() == approx(
+    assert discrepancies(paper_tables()) == approx(
         {
             ("ttl:weighted=false", "aircraft difference"): 24.72 - 24.70,
             ("ttl:weighted=false", "average difference"): 64.52 - 63.03,
@@ -41,9 +68,8 @@ def test_three_printed_differences_do_not_add_up_and_all_else_does():
     )
 
 
-def test_a_mistyped_cell_is_caught(monkeypatch):
-    tables = copy.deepcopy(module.paper_tables())
+def test_a_mistyped_cell_is_caught():
+    tables = copy.deepcopy(paper_tables())
     tables[0]["methods"]["tpt"][0] += 0.1
     tables[-1]["rows"][0]["worst_group"] += 0.1
-    monkeypatch.setattr(module, "paper_tables", lambda: tables)
-    assert set(discrepancies().column) >= {"shift-average", "waterbirds gap"}
+    assert {column for _, column in discrepancies(tables)} >= {"shift-average", "waterbirds gap"}

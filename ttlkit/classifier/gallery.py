@@ -52,9 +52,7 @@ def save_gallery(path: Path, overview: Overview, method: str) -> None:
     page = _Page(path.absolute().parent, [*confusions, changed, *labels])
     title = escape(f"Photos labelled by {method}")
     parts = [_HEAD, f"<title>{title}</title><h1>{title}</h1><p>{escape(overview.summary)}</p>"]
-    parts.append(
-        "<p>The most doubtful photos come first. Percentages are confidences.</p><nav>"
-    )
+    parts.append("<p>The most doubtful photos come first. Percentages are confidences.</p><nav>")
     parts += [f'<a href="#label-{i}">{_heading(group)}</a>' for i, group in enumerate(labels)]
     parts.append("</nav>")
     if confusions:

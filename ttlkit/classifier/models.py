@@ -17,7 +17,7 @@ from ttlkit.classifier.answers import OVERCONFIDENT, Answers
 from ttlkit.classifier.gallery import check_gallery, save_gallery
 from ttlkit.classifier.overview import Labels, Overview, true_labels
 from ttlkit.evaluation.jobs import Setup, make_jobs
-from ttlkit.evaluation.scoring import isolated
+from ttlkit.evaluation.private import isolated, task_for
 from ttlkit.evaluation.specs import Spec, configure, parse_method
 from ttlkit.evaluation.work import Work
 from ttlkit.inputs.classes import DEFAULT_TEMPLATE, user_classes
@@ -76,7 +76,7 @@ class Classifier:
         self.backbone.tokenize(self.classes.prompts)
         self.task = Task(self.backbone, self.classes, check_seed(seed))
         with isolated(self.backbone.device):
-            self.method.check(self.task)
+            self.method.check(task_for(self.method, self.task))
 
     def predict(
         self,
@@ -93,7 +93,8 @@ class Classifier:
         A photo that cannot be read gets no label, an `error` and a warning; the others are kept.
 
         Args:
-            photos: A path, a folder, a PIL image or an array, or a list of these.
+            photos: A path, a folder, a PIL image, an array, a tensor or a file's bytes; a list, batch or
+                iterator of these; or a `Dataset` or `DataLoader`.
             top_k: Above 1, adds the columns `label_2`, `confidence_2` and so on.
             out: A CSV file, written as the photos are done. The same call resumes it after an interruption.
             gallery: An HTML file that shows the photos by label, the most doubtful first.

@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar=("OLD", "NEW"),
-        help="rename a method, dataset or backbone in that table and in the figure; repeat it to set their order",
+        help="rename a method, dataset or backbone in that table and the figure; repeats set the order",
     )
     parser.add_argument(
         "--baseline", default="clip", metavar="M", help="the method to compare with (default: %(default)s)"

@@ -77,10 +77,10 @@ class PaperReport:
     table: PaperTable
 
     def terminal(self) -> str:
-        return self._text("simple", _line, "*")
+        return self._text("simple", _line, "*", self.table.caption.replace("in bold", "between stars"))
 
     def markdown(self) -> str:
-        return self._text("pipe", _markdown, "**")
+        return self._text("pipe", _markdown, "**", self.table.caption)
 
     def latex(self) -> str:
         def cell(text: str) -> latex.Cell:
@@ -100,7 +100,7 @@ class PaperReport:
     def save(self, path: Path) -> None:
         _save_text(self, path)
 
-    def _text(self, style: str, escape: Callable[[str], str], bold: str) -> str:
+    def _text(self, style: str, escape: Callable[[str], str], bold: str, caption: str) -> str:
         rows = [
             [escape(name), *(result.text(bold) if result else _NOT_RUN for result in results)]
             for name, results in self.table.rows()
@@ -108,7 +108,7 @@ class PaperReport:
         header = [escape(name) for name in self.table.header]
         sides = ["left"] + ["right"] * len(self.table.columns)
         grid = tabulate(rows, header, style, disable_numparse=True, colalign=sides)
-        return f"{grid}\n\n{escape(self.table.caption)}"
+        return f"{grid}\n\n{escape(caption)}"
 
 
 def as_terminal(records: Records, baseline: str = summary.DEFAULT_BASELINE, *, common: bool = False) -> str:

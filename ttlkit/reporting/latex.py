@@ -11,7 +11,7 @@ PAGE_WIDTH = 465
 
 _PADDING = 2.5  # on each side of a cell
 _WIDEST_CELL = 100  # longer text is wrapped
-_MOST_ROWS = 45  # a tabular cannot run on to the next page
+_MOST_ROWS = 25  # a tabular cannot run on to the next page
 
 _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 

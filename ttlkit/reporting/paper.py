@@ -20,7 +20,7 @@ class Result:
 
     mean: float
     by_seed: dict[int, float]
-    partial: bool  # it lacks some of the images that another method of its column ran
+    partial: bool  # it lacks some of the images that another method of its column and backbone ran
     best: bool = False
 
     @property
@@ -50,11 +50,12 @@ class PaperTable:
         columns, accuracies, samples = [], [], []
         for dataset in grid.datasets:
             variants = {row: grid.cells[row, dataset] for row in grid.rows if (row, dataset) in grid.cells}
-            accuracy, worst_group, images = _results(variants)
+            accuracy, worst_group, counts = _results(variants)
             accuracies.append(accuracy)
             columns += [(dataset, accuracy), *[(f"{dataset}, worst group", worst_group)] * bool(worst_group)]
-            if images < (total := max(variant.total for variant in variants.values())):
-                samples.append(f"{images:,} of {total:,} of {dataset}")
+            if counts[0] < (total := max(variant.total for variant in variants.values())):
+                images = " or ".join(f"{count:,}" for count in counts)
+                samples.append(f"{images} of {total:,} of {dataset}")
         if len(accuracies) > 1:
             complete = [row for row in grid.rows if all(row in column for column in accuracies)]
             columns.append((_AVERAGE, {row: _average([c[row] for c in accuracies]) for row in complete}))
@@ -75,20 +76,24 @@ class PaperTable:
             for title, figure in ((name, "mean"), (f"{name} sd", "sd")):
                 values = [getattr(column.get(row), figure, nan) for row in self.grid.rows]
                 table.insert(table.shape[1], title, values, allow_duplicates=True)
-        return table
+        partial = [any(result and result.partial for result in results) for _, results in self.rows()]
+        return table.assign(on_other_images=partial)
 
 
-def _results(variants: dict[Row, Variant]) -> tuple[dict[Row, Result], dict[Row, Result], int]:
-    """One dataset's accuracies, its worst groups' if it has groups, and the most images of any method."""
+def _results(variants: dict[Row, Variant]) -> tuple[dict[Row, Result], dict[Row, Result], list[int]]:
+    """One dataset's accuracies, those of its worst groups if it has groups, and the numbers of images used."""
     variants = {row: variant.on_images_of_all_seeds() for row, variant in variants.items()}
-    fullest = max((variant.images for variant in variants.values()), key=len)
+    by_size = sorted(variants.values(), key=lambda variant: len(variant.images))
+    fullest = {variant.backbone: variant.images for variant in by_size}  # the last of each backbone stays
     accuracy: dict[Row, Result] = {}
     worst_group: dict[Row, Result] = {}
     for row, variant in variants.items():
         for column, by_seed in zip((accuracy, worst_group), scores_by_seed(variant), strict=True):
             if by_seed and not isnan(mean := float(np.mean(list(by_seed.values())))):
-                column[row] = Result(mean, by_seed, not np.array_equal(variant.images, fullest))
-    return accuracy, worst_group, len(fullest)
+                column[row] = Result(
+                    mean, by_seed, not np.array_equal(variant.images, fullest[variant.backbone])
+                )
+    return accuracy, worst_group, sorted(set(map(len, fullest.values())))
 
 
 def _average(results: list[Result]) -> Result:

@@ -5,42 +5,20 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from PIL import Image
 
-from ttlkit import data
-from ttlkit.inputs.images import open_image
 from ttlkit.reporting.style import colour
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 _CLASSES_SHOWN = 3
-_FREE_PHOTOS = ("astronaut", "coffee", "rocket")  # they come with scikit-image; book/citing.md credits them
-
-
-def photos(scale: str, records: pd.DataFrame | None = None) -> dict[str, Image.Image]:
-    """Three photos to show, by name: free ones, or on a rerun images from the records' first dataset.
-
-    The scale alone decides, so the published book holds no benchmark image even where the datasets are.
-    """
-    if scale == "published" or records is None:
-        import skimage.data
-
-        return {name: Image.fromarray(getattr(skimage.data, name)()) for name in _FREE_PHOTOS}
-    dataset = records.dataset.iloc[0]
-    runs = records[(records.dataset == dataset) & (records.prediction >= 0)].image.value_counts(sort=False)
-    # Of the images that the most methods scored, the last: a stream's first have a short queue.
-    chosen = runs.index[runs == runs.max()][-len(_FREE_PHOTOS) :]
-    paths = {example.id: example.path for example in data.load(dataset).examples}
-    return {image: open_image(paths[image]) for image in chosen}
 
 
 def new_figure(width: float, height: float) -> Figure:
-    """A figure that pyplot has let go of: a notebook shows it once, as a cell's value, and none pile up."""
+    """A figure that pyplot does not keep, so a notebook shows it only once and figures do not pile up."""
     figure = pyplot.figure(figsize=(width, height))
     pyplot.close(figure)
     return figure

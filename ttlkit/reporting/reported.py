@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from math import nan
-from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -15,29 +14,11 @@ from ttlkit.support.locations import bundled
 
 _COLUMNS = ["paper", "table", "kind", "backbone", "dataset", "method", "metric", "value", "note"]
 _METRICS = ("accuracy", "worst_group", "gap", "train_weighted")
-_ROUNDING = 0.005 + 1e-9  # of one printed cell
 
 
 def reported() -> pd.DataFrame:
     """Every transcribed number, one a row. A printed average has its column's name as its dataset."""
     return pd.DataFrame(_values(), columns=_COLUMNS)
-
-
-def checks() -> pd.DataFrame:
-    """Each printed average, difference or gap beside the value that its row gives, with a status."""
-    rows = []
-    for table in paper_tables():
-        for names, printed, computed, tolerance in _sums(table):
-            status = "adds up" if abs(printed - computed) <= tolerance else "does not add up"
-            status = "cells missing" if pd.isna(printed - computed) else status
-            found = {"printed": printed, "computed": computed, "status": status}
-            rows.append({"paper": table["paper"], "table": table["table"], **names, **found})
-    return pd.DataFrame(rows)
-
-
-def discrepancies() -> pd.DataFrame:
-    """The rows of `checks` that are off by more than rounding explains."""
-    return checks().query("status == 'does not add up'").reset_index(drop=True)
 
 
 def values_for(variant: Variant) -> dict[str, Any]:
@@ -54,6 +35,7 @@ def values_for(variant: Variant) -> dict[str, Any]:
 
 @cache
 def paper_tables() -> list[dict[str, Any]]:
+    """The transcribed files, one for each table of a paper."""
     paths = sorted((bundled("data_manifests") / "reported").glob("*.yaml"))
     return [yaml.safe_load(path.read_text(encoding="utf-8")) for path in paths]
 
@@ -88,20 +70,3 @@ def _by_experiment() -> dict[tuple[str, str, str], list[dict[str, Any]]]:
 def _settings(method: str) -> dict[str, Any]:
     pairs = (setting.split("=") for setting in method.split(":")[1:])
     return {name: yaml.safe_load(value) for name, value in pairs}
-
-
-def _sums(table: dict[str, Any]) -> Iterator[tuple[dict[str, str], float, float, float]]:
-    """What a table prints that follows from its other cells: names, printed, computed, tolerance."""
-    for method, row in table.get("methods", {}).items():
-        cells = {d: nan if cell is None else cell for d, cell in zip(table["datasets"], row, strict=True)}
-        for column, parts in table["averages"].items():
-            computed = fmean(cells[dataset] for dataset in parts)
-            yield {"method": method, "column": column}, cells[column], computed, 2 * _ROUNDING
-    for method, row in table.get("differences", {}).items():
-        beside = zip(table["datasets"], row, table["methods"][method], table["methods"]["clip"], strict=True)
-        for dataset, printed, cell, clip in beside:
-            yield {"method": method, "column": f"{dataset} difference"}, printed, cell - clip, 3 * _ROUNDING
-    for row in table.get("rows", []):
-        if "gap" in row:
-            names = {"method": row["method"], "column": f"{row['dataset']} gap"}
-            yield names, row["gap"], row["accuracy"] - row["worst_group"], 3 * _ROUNDING

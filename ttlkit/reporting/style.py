@@ -1,4 +1,4 @@
-"""The shared look of figures."""
+"""The look that all figures share, and the colour of each method."""
 
 import zlib
 from collections.abc import Iterator
