@@ -128,7 +128,6 @@ ARCHIVES = {
         )
     ],
     "food101": [coop("pho/a.jpg", "pho"), tarred({"food-101/images/pho/a.jpg": JPEG})],
-    "sun397": [coop("a/abbey/a.jpg", "abbey"), tarred({"SUN397/a/abbey/a.jpg": JPEG})],
     "waterbirds": [
         tarred(
             {
@@ -158,6 +157,13 @@ def test_each_archive_lands_in_the_first_layout_and_is_fetched_once(server, tmp_
     assert [path.name for path in tmp_path.iterdir()] == [manifest.images[0].split("/")[0]]
     download(manifest, tmp_path)
     assert server.asked == [item.file for item in manifest.downloads]
+
+
+def test_sun397_takes_an_archive_that_was_saved_by_hand(server, tmp_path):
+    contents = [coop("a/abbey/a.jpg", "abbey"), tarred({"SUN397/a/abbey/a.jpg": JPEG})]
+    (tmp_path / "SUN397.tar.gz").write_bytes(contents[1])
+    assert download(served(server, "sun397", contents, 1), tmp_path).root == tmp_path / "sun397/SUN397"
+    assert server.asked == ["split_zhou_SUN397.json"]
 
 
 def test_a_ttl_folder_only_needs_its_list(server, tmp_path):

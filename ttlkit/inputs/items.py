@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Union
 
-from ttlkit.inputs.file_digests import FileDigests
 from ttlkit.inputs.folders import find_photos
 from ttlkit.inputs.image_formats import EXTENSIONS
 from ttlkit.inputs.images import Photo, open_image
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
     from torch.utils.data import Dataset
 
 Photos = Union[Photo, Iterable[Any], "Dataset"]
-Contents = FileDigests
 
 
 @dataclass(frozen=True, slots=True)
