@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from hashlib import blake2b
 from pathlib import Path
 
@@ -90,7 +91,7 @@ def inventory(
     if manifest and manifest.shrunk_from:
         from ttlkit.data.small_objects import shrink  # brings in Pillow
 
-        return shrink(manifest.benchmark, originals(manifest, data))
+        return shrink(manifest.benchmark, originals(manifest, data), scenes(manifest, data))
     if manifest:
         return take_inventory(manifest, data_root(data), split)
     if split != "test":
@@ -102,7 +103,16 @@ def inventory(
 
 def originals(manifest: Manifest, data: Location | None = None) -> Sequence[Example]:
     """The images that a shrunk benchmark is made from."""
-    return load(manifest.shrunk_from, data).examples[: manifest.benchmark.total]
+    keys, labels = read_manifest(manifest.shrunk_from).keys, {key: i for i, key in enumerate(manifest.keys)}
+    examples = load(manifest.shrunk_from, data).examples
+    objects = [replace(e, label=labels[keys[e.label]]) for e in examples if keys[e.label] in labels]
+    return objects[: manifest.benchmark.total]
+
+
+def scenes(manifest: Manifest, data: Location | None = None) -> Sequence[Example]:
+    """The images that a shrunk benchmark uses as backgrounds."""
+    keys = read_manifest(manifest.shrunk_from).keys
+    return [e for e in load(manifest.shrunk_from, data).examples if keys[e.label] in manifest.scenes]
 
 
 def _shuffle(examples: Sequence[Example]) -> list[Example]:

@@ -39,7 +39,8 @@ class Manifest:
     credit: str
     reader: str = ""  # a key of `readers.READERS`
     images: list[str] = field(default_factory=list)  # below the data root: CoOp's folder, then others'
-    shrunk_from: str = ""  # in place of those two: the benchmark whose first images are put on clutter
+    shrunk_from: str = ""  # in place of those two: the benchmark whose first images are made small
+    scenes: list[str] = field(default_factory=list)  # its classes that become backgrounds, and no answers
     lists: list[str] = field(default_factory=list)  # files that name and label the images
     fingerprint: str = ""  # of the published test split: see `verifying.fingerprint`
     keys: list[str] = field(default_factory=list)  # per label, what the dataset's files call the class
@@ -69,7 +70,8 @@ def read_manifest(name: str) -> Manifest:
     classes = entries.pop("classes")
     if isinstance(classes, str):  # a shared file of wnid: name, of which `keys` may pick a subset
         shared = _read(classes)
-        classes = [shared[key] for key in entries.setdefault("keys", list(shared))]
+        answers = [key for key in shared if key not in entries.get("scenes", ())]
+        classes = [shared[key] for key in entries.setdefault("keys", answers)]
     entries.setdefault("keys", classes)
     classes = readable(classes)
     template = entries.pop("template", TEMPLATE)
