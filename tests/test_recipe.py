@@ -1,0 +1,66 @@
+"""The recipe of experiments, and the script that fills it."""
+
+import json
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+from conftest import make_photo
+
+import ttlkit
+from ttlkit.data import names
+from ttlkit.evaluation.specs import parse_methods
+
+SCRIPT = runpy.run_path(str(Path(__file__).parent.parent / "scripts/make_records.py"))
+RECIPE = yaml.safe_load(SCRIPT["RECIPE"].read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("experiment", RECIPE["published"] + RECIPE["not_run"], ids=lambda e: e["name"])
+def test_every_experiment_names_real_datasets_methods_and_options(experiment):
+    assert set(experiment["datasets"]) <= set(names())
+    assert parse_methods(experiment["methods"])
+    _, part = next(SCRIPT["parts"]([experiment]))
+    assert "prediction" in ttlkit.evaluate(**part, scale="published")
+
+
+@pytest.fixture
+def make(tmp_path, tiny_weights, capsys):
+    def run(*experiments, details=()):
+        listed = [{"name": "trial", "backbones": [tiny_weights]} | experiment for experiment in experiments]
+        recipe = {"published": listed, "not_run": [], "details": list(details)}
+        (tmp_path / "recipe.yaml").write_text(json.dumps(recipe), encoding="utf-8")
+        status = SCRIPT["main"](["--recipe", str(tmp_path / "recipe.yaml"), "--root", str(tmp_path)])
+        return status, capsys.readouterr(), ttlkit.read_records(tmp_path / "results/records")
+
+    return run
+
+
+@pytest.fixture
+def eurosat(tmp_path, monkeypatch):
+    folder = tmp_path / "data/eurosat"
+    (folder / "2750/Forest").mkdir(parents=True)
+    for i in range(6):
+        make_photo(i).save(folder / f"2750/Forest/{i}.jpg")
+    rows = [[f"Forest/{i}.jpg", 1, "Forest"] for i in range(6)]
+    (folder / "split_zhou_EuroSAT.json").write_text(json.dumps({"test": rows}), encoding="utf-8")
+    monkeypatch.setenv("TTLKIT_DATA", str(tmp_path / "data"))
+
+
+def test_only_missing_rows_are_computed_and_missing_data_is_passed_over(make, eurosat, tmp_path):
+    status, said, first = make({"datasets": ["dtd", "eurosat"], "methods": ["clip"], "limit": 4})
+    assert status == 1 and "trial on dtd" in said.err and len(first) == 4
+    shutil.rmtree(tmp_path / "unfinished-records")
+    status, said, second = make({"datasets": ["eurosat"], "methods": ["clip"]})
+    assert status == 0 and "4 rows reused, 2 to compute" in said.err and "2 new rows" in said.out
+    assert list(second.position) == list(range(6)) and second.created[:4].equals(first.created)
+
+
+def test_bulky_details_are_kept_for_the_first_images_of_the_first_rule_that_fits(make, eurosat):
+    rules = [{"field": "mask", "images": 2, "where": "seed == 0"}, {"field": "mask", "images": 0}]
+    experiment = {"datasets": ["eurosat"], "methods": ["ttr:general=land"], "seeds": [0, 1]}
+    *_, rows = make(experiment, details=rules)
+    with_mask = rows[rows.details.str.contains("mask")]
+    assert list(zip(with_mask.seed, with_mask.position)) == [(0, 0), (0, 1)]
+    assert len(rows) == 12 and rows.details.str.contains("area").all()
