@@ -25,7 +25,6 @@ from ttlkit.baselines.tpt import TPT
 from ttlkit.baselines.tpt_augmix import AugMixTPT, mixed
 from ttlkit.baselines.visual_prompt import VisualPrompt
 from ttlkit.bench.plain_tpt import PlainTPT
-from ttlkit.bench.tpt import compare
 from ttlkit.classifier.models import Classifier
 from ttlkit.inputs.classes import user_classes
 from ttlkit.methods.clip import CLIP
@@ -351,10 +350,3 @@ def test_the_callers_modes_do_not_undo_the_step(backbone, method):
     usual = confidence()
     with torch.inference_mode(), torch.autocast("cpu"):
         assert confidence() == usual
-
-
-def test_the_bench_times_both(backbone, tmp_path):
-    make_photo(0).save(tmp_path / "photo.jpg")
-    (row,) = compare(backbone, [tmp_path / "photo.jpg"], ["cat", "dog"], 1).to_dict("records")
-    assert row["classes"] == 2 and row["seconds"] > 0
-    assert row["x plain, same precision"] == row["plain seconds"] / row["seconds"]

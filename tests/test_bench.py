@@ -10,9 +10,10 @@ from torch.utils.flop_counter import FlopCounterMode
 from ttlkit.backbone import Backbone
 from ttlkit.bench.inputs import class_names, write_random_weights
 from ttlkit.bench.methods import all_methods
+from ttlkit.bench.operations import operations
 from ttlkit.bench.timing import interleave, per_photo
-from ttlkit.bench.ttl import operations
 from ttlkit.cli import main
+from ttlkit.cli.bench import GPU_CHECKS
 from ttlkit.inputs.classes import user_classes
 from ttlkit.support.errors import InputError
 
@@ -64,7 +65,12 @@ def test_the_count_of_operations_is_a_little_below_what_torch_counts():
         model.adapt(make_photo(0))
     with FlopCounterMode(display=False) as last_pass:
         backbone.vision.run(torch.zeros(1, 65, 256).half(), 1)
-    assert 0.93 < operations(backbone) / 32 / (count.get_total_flops() - last_pass.get_total_flops()) < 1
+    counted = operations(backbone)
+    assert (
+        0.93
+        < 2 * (counted.forward + counted.backward) / (count.get_total_flops() - last_pass.get_total_flops())
+        < 1
+    )
 
 
 def test_a_thousand_class_names_are_distinct():
@@ -75,7 +81,7 @@ def test_the_command_times_every_method(tiny_weights, tmp_path, monkeypatch):
     monkeypatch.setattr("ttlkit.bench.ttl.matmul_rates", lambda *_: {"torch": 1e9, "best": 2e9})
     monkeypatch.setattr("ttlkit.bench.methods.CLASSES", 3)
     options = ["--backbone", tiny_weights, "--classes", "4", "--rounds", "1", "--out", str(tmp_path)]
-    assert main(["bench", "ttl", "ttr", "tpt", "methods", *options]) == 0
+    assert main(["bench", "ttl", "ttr", "methods", *options]) == 0
     assert pd.read_csv(tmp_path / "methods.csv").method.tolist() == [method.name for method in all_methods()]
     (row,) = pd.read_csv(tmp_path / "ttl.csv").to_dict("records")
     assert row["classes"] == 4 and row["% of torch.matmul"] == pytest.approx(
@@ -94,8 +100,41 @@ def test_ttl_fast_is_timed_on_a_datasets_photos(
     assert main(["bench", "ttl-fast"]) != 0 and "--dataset" in capsys.readouterr().err
 
 
+def test_the_summary_has_every_row_and_outlives_a_failure(
+    tiny_weights, benchmark_folder, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("ttlkit.bench.summary.matmul_rates", lambda *_: {"best": 1e9})
+    monkeypatch.setattr("ttlkit.bench.summary.seconds", lambda work, _: (work(), 48)[1])
+    monkeypatch.setattr("ttlkit.baselines.tpt_augmix.mixed", lambda *_: 1 / 0)
+    options = ["--backbone", tiny_weights, "--device", "cpu", "--rounds", "1", "--out", str(tmp_path)]
+    assert main(["bench", "--dataset", str(benchmark_folder), *options]) == 1
+    table = pd.read_csv(tmp_path / "summary.csv", index_col="task")
+    assert table.error.dropna().to_dict() == {
+        "TPT with AugMix": "seconds: ZeroDivisionError: division by zero"
+    }
+    assert table.seconds.dropna().tolist() == [48, 48, 48, 2, 3, 3, 48] and set(table.classes) == {3}
+    assert table["plain seconds"].dropna().to_dict() == {"TTL": 48, "Zero-shot": 3, "TTR": 12, "TPT": 48}
+    limits = table["limit seconds"]
+    assert limits["TPT"] == pytest.approx(64 * limits["Zero-shot"], rel=0.01) and limits.notna().all()
+
+
+def test_the_checks_of_a_gpu_find_the_cpu_equal_to_itself(tiny_weights, tmp_path, monkeypatch):
+    monkeypatch.setattr("ttlkit.bench.checks.MANY_CLASSES", 3)
+    monkeypatch.setattr("ttlkit.bench.checks.SIGN_IMAGES", 1)
+    monkeypatch.setattr("ttlkit.bench.checks.gc.collect", lambda: 0)
+    options = ["--backbone", tiny_weights, "--device", "cpu", "--method", "ttl,tie", "--out", str(tmp_path)]
+    assert main(["bench", "signs", "memory", "agreement", *options]) == 0
+    signs, memory, agreement = (pd.read_csv(tmp_path / f"{name}.csv") for name in GPU_CHECKS)
+    assert len(signs) == 4 and signs["% same sign"].between(90, 99.999).all()
+    assert len(memory) == 9 and (memory["peak GB"] > 0.1).all()
+    assert (
+        agreement["same label"].tolist() == [4, 4]
+        and agreement["largest gap in log probability"].max() < 1e-4
+    )
+
+
 def test_no_script_hides_an_installed_package():
-    # A script's folder comes first on the path: a benchmarks/cuda.py would stop torch from importing.
+    # A script's folder comes first on the path: a scripts/cuda.py would stop torch from importing.
     root = Path(__file__).parent.parent
-    scripts = {path.stem for folder in ("benchmarks", "scripts") for path in (root / folder).glob("*.py")}
+    scripts = {path.stem for path in (root / "scripts").rglob("*.py")}
     assert scripts and scripts.isdisjoint({*packages_distributions(), *sys.stdlib_module_names})

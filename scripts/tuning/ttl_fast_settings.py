@@ -34,7 +34,7 @@ from ttlkit.sample import Batch, Sample
 from ttlkit.support.digests import digest
 from ttlkit.task import Task
 
-RESULTS = Path(__file__).resolve().parent.parent / "results"
+RESULTS = Path(__file__).resolve().parents[2] / "results"
 DATASETS = ("imagenet", "flowers102", "ucf101", "caltech101", "eurosat")
 IMAGES = 36  # of each
 SUREST = 0.9  # no rule adds views above this, so TTL is not run there

@@ -32,6 +32,9 @@ class Tent(Streaming):
         self.require(self.batch >= 1, "batch must be at least 1")
         self.require(0 < self.lr < math.inf, "lr must be above 0")
 
+    def check(self, task: Task) -> None:
+        _ = task.backbone.vision  # refuses an image encoder that has no stages
+
     def check_count(self, images: int) -> None:
         self.require(
             images > self.batch,

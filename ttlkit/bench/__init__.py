@@ -1,1 +1,1 @@
-"""Speed, measured against plain implementations in the same run."""
+"""What `ttlkit bench` measures. `suites` is the way in, and the `plain_*` modules are the yardsticks."""

@@ -1,4 +1,4 @@
-"""Photos, classes and weights to time. What they show has no effect on the work."""
+"""Photos, classes and weights to time."""
 
 import json
 import math
@@ -9,6 +9,7 @@ import torch
 from PIL import Image
 
 from ttlkit.backbone.loading import quiet
+from ttlkit.data import Dataset
 from ttlkit.support.errors import InputError
 
 PHOTOS = 32
@@ -22,6 +23,11 @@ def write_photos(folder: Path) -> list[Path]:
         grainy = np.asarray(blobs) + rng.normal(0, 12, (375, 500, 1))
         Image.fromarray(grainy.clip(0, 255).astype(np.uint8)).save(path, quality=92)
     return paths
+
+
+def unseen_photos(dataset: Dataset) -> list[Path]:
+    """A dataset's photos, without the development images on which settings were chosen."""
+    return [example.path for example in dataset.examples if example.id not in dataset.development_ids]
 
 
 def write_random_weights(backbone: str, folder: Path) -> str:

@@ -10,13 +10,13 @@ import pandas as pd
 from ttlkit.backbone import Backbone
 from ttlkit.bench.inputs import class_names
 from ttlkit.bench.timing import interleave
-from ttlkit.evaluation.jobs import Job, Setup
+from ttlkit.evaluation.jobs import Access, Job, Setup
 from ttlkit.evaluation.scoring import Outcome, Scorer
 from ttlkit.evaluation.specs import built_in, configure, spec_of, with_defaults
 from ttlkit.inputs.classes import user_classes
 from ttlkit.inputs.images import open_image
 from ttlkit.inputs.items import Item
-from ttlkit.methods.base import Method, Need
+from ttlkit.methods.base import Method, Need, WholeSet
 from ttlkit.sample import Sample
 from ttlkit.task import Task, Training
 
@@ -28,8 +28,8 @@ _BRIEF = {"shots": 2, "epochs": 2, "source_images": 4, "neighbours": 4}
 
 
 def all_methods() -> list[Method]:
-    """Those that need no other model or annotations. Detectors are timed with TTR's segmenters."""
-    methods = (kind() for kind in built_in())
+    """Those that score a photo as it comes, with no other model or annotations."""
+    methods = (kind() for kind in built_in() if not issubclass(kind, WholeSet))
     return [method for method in methods if not {Need.OTHER_MODEL, Need.ANNOTATIONS} & set(method.needs)]
 
 
@@ -45,6 +45,7 @@ def compare(backbone: Backbone, photos: list[Path], methods: Sequence[Method], r
         images = max(1, backbone.chunk // getattr(method, "views", 1))
         name = spec_of(method)
         contenders[name] = prepare(method, tasks[classes], photos, images)
+        contenders[name]()
         rows.append({"method": name, "classes": classes, "images": images})
     times = interleave(contenders, rounds, backbone.device)
     table = pd.DataFrame(rows)
@@ -52,18 +53,17 @@ def compare(backbone: Backbone, photos: list[Path], methods: Sequence[Method], r
 
 
 def prepare(method: Method, task: Task, photos: list[Path], images: int) -> Callable[[], list[Outcome]]:
-    """A function that scores the next `images` photos. It has been called once."""
+    """A function that scores the next `images` photos. Its first call trains and encodes the prompts."""
     fields = {field.name for field in dataclasses.fields(method)}
     if {Need.ATTRIBUTE_PROMPTS, Need.GENERAL_PROMPT} & set(method.needs):
         method = with_defaults(method, _PROMPTS)
     method = configure(method, {name: value for name, value in _BRIEF.items() if name in fields})
-    job = Job(method, Setup("timing", task.classes, task.backbone.name))
-    job.training = Training(user_classes(class_names(2)), tuple(photos[:16]), (0, 0, 1, 1) * 4, (0, 1) * 8)
+    training = Training(user_classes(class_names(2)), tuple(photos[:16]), (0, 0, 1, 1) * 4, (0, 1) * 8)
+    job = Job(method, Setup("timing", task.classes, task.backbone.name), Access(training=training))
     scorer, items = Scorer(job, task), cycle(Item(p.name, p, attribute=0) for p in photos)
 
     def score() -> list[Outcome]:
         batch = list(islice(items, images))
         return scorer([Sample(open_image(item.photo), task.backbone) for item in batch], batch)
 
-    score()  # trains, and encodes the prompts
     return score

@@ -1,5 +1,6 @@
 """TPT written the obvious way, on open_clip's own modules: the yardstick for answers and for speed."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -52,8 +53,8 @@ class PlainTPT:
         with torch.no_grad(), autocast:
             return (scale * images[0] @ self.text(context).T).float()
 
-    def predict(self, photo: Path) -> int:
-        return self.label(self.cut(photo))
+    def predictor(self) -> Callable[[list[Path]], list[int]]:
+        return lambda photos: [self.label(self.cut(photo)) for photo in photos]
 
     def cut(self, photo: Path) -> Tensor:
         from torchvision import transforms as T

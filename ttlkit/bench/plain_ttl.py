@@ -4,11 +4,15 @@ It shares no code with ttlkit. Like the published implementations, it runs all v
 whole encoder under autograd, and by default encodes the class prompts again in each forward pass.
 """
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import open_clip
 import torch
 from peft import LoraConfig, get_peft_model
+from PIL import Image
+from torchvision import transforms as T
 from transformers import CLIPConfig, CLIPModel
 
 
@@ -122,3 +126,16 @@ class PlainTTL:
             optimizer.step()
         with torch.no_grad():
             return self.logits(views[:1])[0].float()
+
+    def predictor(self, ready: Path | None = None) -> Callable[[list[Path]], list[int]]:
+        """Labels for photos. With `ready`, that photo's views are cut beforehand and stand in for all."""
+        size = self.clip.config.vision_config.image_size
+        centre = open_clip.image_transform(size, is_train=False)
+        crop = T.Compose([T.RandomResizedCrop(size), T.RandomHorizontalFlip(), *centre.transforms[-2:]])
+
+        def cut(photo: Path) -> torch.Tensor:
+            image = Image.open(photo).convert("RGB")
+            return torch.stack([centre(image), *(crop(image) for _ in range(63))]).to(self.clip.device)
+
+        views = cut(ready) if ready else None
+        return lambda photos: [int(self(cut(photo) if views is None else views).argmax()) for photo in photos]

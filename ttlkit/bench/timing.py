@@ -5,7 +5,7 @@ import platform
 import statistics
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
@@ -13,6 +13,14 @@ from pathlib import Path
 import torch
 
 from ttlkit.backbone.linear import Linear
+from ttlkit.evaluation.jobs import Setup, make_jobs
+from ttlkit.evaluation.work import Work
+from ttlkit.inputs.items import Item
+from ttlkit.methods.base import Method
+from ttlkit.records.format import Row
+from ttlkit.records.store import Store
+from ttlkit.support.errors import InputError
+from ttlkit.task import Task
 
 Predictor = Callable[[list[Path]], object]
 
@@ -71,6 +79,17 @@ def per_photo(
 
 def one_by_one(predict: Callable[[Path], object]) -> Predictor:
     return lambda photos: [predict(photo) for photo in photos]
+
+
+def run(methods: Sequence[Method], task: Task, photos: list[Path], out: Path | None = None) -> list[Row]:
+    """The records that `ttlkit run` would make of the photos. They are saved in `out`, if it is given."""
+    jobs, rows = make_jobs(methods, Setup("timing", task.classes, task.backbone.name)), list[Row]()
+    with Store(out) as store:
+        items = [Item(str(number), photo) for number, photo in enumerate(photos)]
+        Work(jobs, items, store).compute(task, progress=False, on_rows=rows.extend)
+    if failed := [row for row in rows if row["error"]]:  # a failure is quick, and would flatter the timing
+        raise InputError(f"{photos[int(failed[0]['image'])]} cannot be timed: {failed[0]['error']}")
+    return rows
 
 
 def matmul_rates(device: torch.device, dtype: torch.dtype) -> dict[str, float]:

@@ -9,16 +9,13 @@ import pandas as pd
 
 from ttlkit import data
 from ttlkit.backbone import Backbone
-from ttlkit.bench.timing import seconds
+from ttlkit.bench.inputs import unseen_photos
+from ttlkit.bench.timing import run, seconds
 from ttlkit.evaluation.access import classes_of
-from ttlkit.evaluation.jobs import Job, Setup
-from ttlkit.evaluation.loop import Loop, Row
-from ttlkit.inputs.file_digests import FileDigests
-from ttlkit.inputs.items import Item
 from ttlkit.methods.base import Method
 from ttlkit.methods.ttl import TTL
 from ttlkit.methods.ttl_fast import TTLFast
-from ttlkit.records.store import Store
+from ttlkit.records.format import Row
 from ttlkit.task import Task
 
 
@@ -29,10 +26,7 @@ def compare(backbone: Backbone, datasets: Sequence[data.Dataset], limit: int, ro
     """
     rows = []
     for dataset in datasets:
-        task, paths = (
-            Task(backbone, classes_of(dataset.benchmark)),
-            [e.path for e in dataset.examples[:limit]],
-        )
+        task, paths = Task(backbone, classes_of(dataset.benchmark)), unseen_photos(dataset)[:limit]
         _predict(TTL(views=8), task, paths[:1], [])  # encodes the prompts and packs the weights
         slow: list[Row] = []
         fast: list[Row] = []
@@ -55,9 +49,4 @@ def compare(backbone: Backbone, datasets: Sequence[data.Dataset], limit: int, ro
 
 
 def _predict(method: Method, task: Task, paths: list[Path], rows: list[Row]) -> None:
-    job = Job(method, Setup("timing", task.classes, task.backbone.name))
-    job.todo = set(range(len(paths)))
-    with Store(None) as store:
-        Loop([job], [Item(str(path), path) for path in paths], task, store, FileDigests(None)).run(
-            False, rows.extend
-        )
+    rows += run([method], task, paths)

@@ -1,6 +1,8 @@
 """`ttlkit bench`: speed against plain implementations."""
 
+import sys
 import tempfile
+import traceback
 from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,23 +12,29 @@ from ttlkit.cli.options import add_model_options
 from ttlkit.support.errors import InputError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from ttlkit.backbone import Backbone
+    from ttlkit.bench.suites import Bench
 
 SUITES = {
-    "ttl": "TTL against the plain implementation",
-    "ttl-fast": "ttl-fast against TTL, on the real photos of --dataset",
+    "summary": "seconds an image from file to record: ours, the plain version's, and the limit",
+    "ttl": "TTL against the plain implementation, for each number of --classes",
+    "ttl-fast": "ttl-fast against TTL, on the real photos of each --dataset",
     "ttr": "TTR against the plain implementation, zero-shot CLIP and ttr-plus",
-    "tpt": "TPT against the plain implementation",
     "segmenters": "TTR's stages and peak memory, for each segmenter",
-    "methods": "each method on its own, on generated photos, which say little about ttl-fast",
+    "methods": "seconds an image for each method on its own",
+    "store": "whole commands on a store of 500,000 records",
+    "signs": "how much of TTL's gradient keeps its fp32 sign in bf16 and fp16",
+    "memory": "peak memory with 1,000 classes",
+    "agreement": "each method in fp32 on this device and on the CPU",
 }
+GPU_CHECKS = ("signs", "memory", "agreement")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)} (default: ttl ttr)"
+        "suites",
+        nargs="*",
+        metavar="SUITE",
+        help=f"of {', '.join(SUITES)} (default: summary, and on an NVIDIA GPU {', '.join(GPU_CHECKS)} too)",
     )
     parser.add_argument(
         "--method", action="append", metavar="A,B", help="time these methods, each on its own"
@@ -40,11 +48,19 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="for ttl (default: 10 100 1000)",
     )
     parser.add_argument(
-        "--dataset", nargs="+", default=[], metavar="NAME_OR_FOLDER", help="for ttl-fast, as in `ttlkit run`"
+        "--dataset",
+        nargs="+",
+        default=[],
+        metavar="NAME_OR_FOLDER",
+        help="real photos and classes, as in `ttlkit run`; ttl-fast takes several (default: generated)",
     )
     parser.add_argument("--data", metavar="DIR", help="the folder of datasets (default: TTLKIT_DATA)")
     parser.add_argument(
-        "--limit", type=int, default=60, metavar="N", help="images of each dataset (default: 60)"
+        "--limit",
+        type=int,
+        default=60,
+        metavar="N",
+        help="images of each dataset, for ttl-fast (default: 60)",
     )
     parser.add_argument(
         "--rounds", type=int, default=3, metavar="N", help="turns that each contender takes (default: 3)"
@@ -57,14 +73,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    suites = args.suites or (["methods"] if args.method else ["ttl", "ttr"])
-    if unknown := set(suites) - set(SUITES):
+    if unknown := set(args.suites) - set(SUITES):
         raise InputError(f"Unknown suite '{min(unknown)}'; choose from {', '.join(SUITES)}.")
     if min(args.rounds, args.limit) < 1:
         raise InputError("--rounds and --limit must be at least 1.")
-    if ("ttl-fast" in suites) != bool(args.dataset):
+    if "ttl-fast" in args.suites and not args.dataset:
         raise InputError(
-            "The suite ttl-fast and --dataset go together, since its cost depends on the photos: "
+            "The suite ttl-fast needs --dataset, since its cost depends on the photos: "
             "ttlkit bench ttl-fast --dataset NAME_OR_FOLDER."
         )
     if not all(map(find_spec, ("transformers", "peft", "psutil"))):
@@ -76,47 +91,47 @@ def run(args: Namespace) -> int:
 
     from ttlkit import data
 
-    args.dataset = [data.load(name, args.data) for name in args.dataset]  # any error comes before the model
+    datasets = [data.load(name, args.data) for name in args.dataset]  # any error comes before the model
 
     from ttlkit.backbone import Backbone
     from ttlkit.bench.inputs import write_photos, write_random_weights
+    from ttlkit.bench.suites import Bench
     from ttlkit.bench.timing import describe
-
-    with tempfile.TemporaryDirectory() as folder:
-        if args.random_weights:
-            args.backbone = write_random_weights(args.backbone, Path(folder))
-        backbone = Backbone(args.backbone, args.device, args.precision)
-        machine = describe(backbone.device)
-        print(f"{backbone.name} on {machine}. Seconds an image, from JPEG file to prediction.", flush=True)
-        photos = write_photos(Path(folder))
-        for suite in suites:
-            print(f"\n{suite}: {SUITES[suite]}", flush=True)
-            table = _measure(suite, args, backbone, photos)
-            print(table.to_string(index=False, float_format="%.3g", na_rep=""), flush=True)
-            if args.out:
-                table = table.assign(backbone=backbone.name, machine=machine)
-                table.to_csv(args.out / f"{suite}.csv", index=False, float_format="%.4g")
-    return 0
-
-
-def _measure(suite: str, args: Namespace, backbone: "Backbone", photos: list[Path]) -> "pd.DataFrame":
-    from ttlkit.bench import methods, tpt, ttl, ttl_fast, ttr
-    from ttlkit.bench.inputs import class_names
     from ttlkit.evaluation.specs import parse_methods
 
-    if suite == "methods":
-        chosen = parse_methods(args.method) if args.method else methods.all_methods()
-        return methods.compare(backbone, photos, chosen, args.rounds)
-    if suite == "ttl-fast":
-        return ttl_fast.compare(backbone, args.dataset, args.limit, args.rounds)
-    if suite == "segmenters":
-        return ttr.stages(args.backbone, backbone, photos)
-    if type(backbone.model).__name__ != "CLIP" or not backbone.vision.reads_cls or not backbone.has_clip_text:
-        raise InputError(
-            f"The plain implementations cannot run '{backbone.name}'; try `ttlkit bench methods`."
+    chosen = parse_methods(args.method) if args.method else []
+    with tempfile.TemporaryDirectory() as folder:
+        spec = write_random_weights(args.backbone, Path(folder)) if args.random_weights else args.backbone
+        backbone = Backbone(spec, args.device, args.precision)
+        generated = write_photos(Path(folder))
+        bench = Bench(spec, backbone, generated, datasets, chosen, args.classes, args.limit, args.rounds)
+        labels = {
+            "photos": ", ".join(dataset.benchmark.name for dataset in datasets) or "generated",
+            "backbone": backbone.name,
+            "machine": describe(backbone.device),
+        }
+        print("{backbone} on {machine}. Photos: {photos}.".format_map(labels), flush=True)
+        usual = (
+            ["methods"] if chosen else ["summary", *(GPU_CHECKS if backbone.device.type == "cuda" else ())]
         )
-    if suite == "ttl":
-        return ttl.compare(args.backbone, backbone, photos, args.classes, args.rounds)
-    if suite == "tpt":
-        return tpt.compare(backbone, photos, class_names(methods.CLASSES), args.rounds)
-    return ttr.compare(backbone, photos, args.rounds)
+        succeeded = [_measure(bench, suite, labels, args.out) for suite in args.suites or usual]
+    return 0 if all(succeeded) else 1
+
+
+def _measure(bench: "Bench", suite: str, labels: dict[str, str], out: Path | None) -> bool:
+    """Save the suite's table as it grows, and print it at the end. A failure does not stop the next suite."""
+    print(f"\n{suite}: {SUITES[suite]}", flush=True)
+    table, succeeded = None, False
+    try:
+        for table in bench.tables(suite):
+            if out:
+                table.assign(**labels).to_csv(out / f"{suite}.csv", index=False, float_format="%.4g")
+        succeeded = table is not None and not any(table.get("error", ()))
+    except InputError as error:
+        print(f"ttlkit: {error}", file=sys.stderr)
+    except Exception:
+        traceback.print_exc()
+    finally:
+        if table is not None:
+            print(table.to_string(index=False, float_format="%.3g", na_rep=""), flush=True)
+    return succeeded
