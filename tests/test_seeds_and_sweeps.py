@@ -96,6 +96,7 @@ def test_a_sweep_keeps_a_named_split_and_reuses_plain_rows(run):
     plain = run(Centred)
     swept = run(Centred, sweep={"share": [1, 0.5]}, split="test")
     assert swept.created[:12].tolist() == plain.created.tolist() and len(swept) == 24
+    assert swept.method.unique().tolist() == ["Centred:share=1", "Centred:share=0.5"]
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from ttlkit.evaluation import orders
 from ttlkit.evaluation.jobs import Job, prompts_digest
 from ttlkit.inputs.file_digests import FileDigests
 from ttlkit.inputs.items import Item
-from ttlkit.records.store import Store
+from ttlkit.records.store import Store, with_keys
 from ttlkit.support.digests import digest
 
 
@@ -49,7 +49,7 @@ def follow_edits(job: Job, present: Sequence[Item], store: Store, digests: FileD
 def drop_former_members(jobs: Sequence[Job], items: Sequence[Item], store: Store) -> None:
     """Withdraw rows left from another set of the same size, as when more of a dataset has been downloaded."""
     if keys := [job.key for job in jobs if job.size]:
-        rows = store.read(keys=keys)
+        rows = with_keys(store.table(), keys).to_pandas()
         former = (rows.label >= 0) & ~rows.image.isin([item.id for item in items])
         _store_again(rows[former].assign(label=-1), store)
 

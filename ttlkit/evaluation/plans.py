@@ -5,7 +5,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ttlkit.evaluation.jobs import Job
 from ttlkit.inputs.items import Item
@@ -37,7 +38,7 @@ class Plan:
     `past` stands for what a stream saw in earlier calls.
     """
 
-    def __init__(self, job: Job, images: Images, stored: pd.DataFrame, past: str = "") -> None:
+    def __init__(self, job: Job, images: Images, stored: pa.Table, past: str = "") -> None:
         self.job, self.images = job, images
         items, content = images.items, images.content
         self._others: list[
@@ -47,8 +48,10 @@ class Plan:
             self._others = list(accumulate(map(content, range(len(items))), digest, initial=past))
         elif job.whole_set:
             self._others = [digest([content(i) for i in np.argsort(images.places).tolist()])] * len(items)
-        known = dict(zip(stored.image.tolist(), zip(stored.inputs.tolist(), stored.label.tolist())))
-        wanted = [(i, item) for i, item in enumerate(items) if item.id not in job.access.skipped]
+        ids, inputs, labels = (stored[column].to_numpy().tolist() for column in ("image", "inputs", "label"))
+        known = dict(zip(ids, zip(inputs, labels)))
+        self._skipped = {i for i, item in enumerate(items) if item.id in job.access.skipped}
+        wanted = [(i, item) for i, item in enumerate(items) if i not in self._skipped]
         self.todo = {
             i
             for i, item in wanted
@@ -64,19 +67,29 @@ class Plan:
         """The `position` column for each image. Only a stream's rows follow the order of arrival."""
         return range(len(self.images.items)) if self.job.streaming else self.images.places
 
-    def valid_rows(self, stored: pd.DataFrame) -> pd.DataFrame:
+    def valid_rows(self, stored: pa.Table) -> pa.Table:
         """Those of the job's stored rows that answer this run, in order."""
-        positions = pd.Index([item.id for item in self.images.items]).get_indexer(stored.image)
-        missing = np.isin(positions, [-1, *self.todo]) | stored.image.isin(self.job.access.skipped).to_numpy()
-        recorded = np.asarray(self.recorded_positions(), "int32")[positions[~missing]]
-        return stored[~missing].assign(position=recorded).sort_values("position")
+        ids = pa.array([item.id for item in self.images.items], pa.string())
+        row_at = pc.index_in(ids, stored["image"]).fill_null(-1).to_numpy()
+        valid = row_at >= 0
+        valid[[*self.todo, *self._skipped]] = False
+        recorded = np.asarray(self.recorded_positions(), "int32")[valid]
+        order = recorded.argsort()
+        rows = stored.take(row_at[valid][order])
+        # A reused row may have been stored at another position, or under a sweep's spelling of the method.
+        method = pa.DictionaryArray.from_arrays(np.zeros(len(rows), "int32"), [self.job.columns["method"]])
+        for name, values in ("position", pa.array(recorded[order])), ("method", method):
+            if name in rows.column_names:
+                rows = rows.set_column(rows.column_names.index(name), name, values)
+        return rows
 
-    def require_precision(self, precision: str, stored: pd.DataFrame, where: object) -> None:
+    def require_precision(self, precision: str, stored: pa.Table, where: object) -> None:
         """Refuse to pass off rows of another precision as rows of the one that was asked for."""
-        other = stored[~stored.precision.isin([precision, ""])]
-        if precision != "fp32":
-            other = other[~other.details.str.contains(RETRIED, regex=False)]
-        if len(other) and len(other := self.valid_rows(other)):
+        if not self.reused:
+            return
+        rows = self.valid_rows(stored.select(["image", "precision", "details"])).to_pandas()
+        other = rows[rows.precision != precision]
+        if len(other := other[~other.details.str.contains(RETRIED, regex=False)]):
             raise InputError(
                 f"{where} holds {len(other):,} rows of {self.job.columns['method']} that were computed in "
                 f"{other.precision.iloc[0]}, not {precision}; write to another place with --out (out= in "

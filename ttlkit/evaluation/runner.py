@@ -117,6 +117,8 @@ def evaluate(
         )  # fmt: skip
 
     if scale == "published":
+        if class_list is not None:
+            raise InputError("The published records have their benchmarks' own classes; leave out `classes`.")
         setups = [setup_for(name, datasets.describe(name), 0) for name in splits]
         found = (
             book_records.published_keys(parsed, replace(s, seed=n), limit) for s in setups for n in seeds

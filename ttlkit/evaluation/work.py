@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from ttlkit.evaluation import orders
 from ttlkit.evaluation.jobs import Job
@@ -14,9 +15,11 @@ from ttlkit.evaluation.scoring import Scorer
 from ttlkit.evaluation.streams import StreamMemory
 from ttlkit.inputs.file_digests import FileDigests
 from ttlkit.inputs.items import Item
-from ttlkit.records.format import Row, tidy
-from ttlkit.records.store import Store
+from ttlkit.records.format import SCHEMA, Row, tidy
+from ttlkit.records.store import Store, with_keys
 from ttlkit.task import Task
+
+_FOR_PLANS = ["image", "inputs", "label", "prediction", "precision", "details"]
 
 
 class Work:
@@ -44,8 +47,9 @@ class Work:
         places = orders.arrival(items, jobs[0].setup.order, jobs[0].setup.seed)
         arrived, of_item = [items[place] for place in places], self._digests.of_item
         self._images = Images(arrived, places, cache(lambda position: of_item(arrived[position])))
-        stored = self._stored()
-        self._plans = self._plan([rows[rows.prediction >= 0] for rows in stored])  # failures are tried again
+        stored = self._stored(_FOR_PLANS)
+        # An image that failed is tried again.
+        self._plans = self._plan([rows.filter(rows["prediction"].to_numpy() >= 0) for rows in stored])
         self._digests.save()
         self.reused = sum(plan.reused for plan in self._plans)
         self.missing = sum(len(plan.todo) for plan in self._plans)
@@ -83,17 +87,20 @@ class Work:
         loop = Loop(self._plans, task, self._store, self._digests, self._memory, cache, top_k, on_rows)
         loop.run(progress)
         if shared:  # the other processes may not have replaced their stale rows yet
-            self._plans = self._plan(self._stored())
+            self._plans = self._plan(self._stored(_FOR_PLANS))
 
-    def rows(self) -> pd.DataFrame:
-        """The rows that are valid now, job by job, in the order of the images."""
-        pairs = zip(self._plans, self._stored(), strict=True)
-        return tidy(pd.concat([plan.valid_rows(rows) for plan, rows in pairs]))
+    def rows(self, columns: Sequence[str] = SCHEMA.names) -> pd.DataFrame:
+        """The rows that are valid now, job by job, in the order of the images. Fewer columns are quicker."""
+        pairs = zip(self._plans, self._stored(["image", *columns]), strict=True)
+        return tidy(
+            pa.concat_tables(plan.valid_rows(rows) for plan, rows in pairs).select(columns).to_pandas()
+        )
 
-    def _stored(self) -> list[pd.DataFrame]:
-        rows = self._store.read(keys=[job.key for job in self._jobs])
-        return [rows[rows.key == job.key] for job in self._jobs]
+    def _stored(self, columns: Sequence[str]) -> list[pa.Table]:
+        """Each job's stored rows."""
+        table = self._store.table().select(list(dict.fromkeys(["key", *columns])))
+        return [with_keys(table, [job.key]) for job in self._jobs]
 
-    def _plan(self, stored: list[pd.DataFrame]) -> list[Plan]:
+    def _plan(self, stored: list[pa.Table]) -> list[Plan]:
         triples = zip(self._jobs, stored, self._pasts, strict=True)
         return [Plan(job, self._images, rows, past) for job, rows, past in triples]

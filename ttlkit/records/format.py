@@ -3,6 +3,7 @@
 import warnings
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -54,8 +55,13 @@ SCHEMA = pa.schema(
 
 def tidy(rows: pd.DataFrame) -> pd.DataFrame:
     """Forget the categories of rows that were filtered out."""
-    columns = rows.select_dtypes("category")
-    return rows.assign(**{c: rows[c].cat.remove_unused_categories() for c in columns}).reset_index(drop=True)
+    trimmed = {}
+    for name, kind in rows.dtypes.items():
+        if isinstance(kind, pd.CategoricalDtype):
+            codes = rows[name].array.codes
+            if not np.bincount(codes[codes >= 0], minlength=len(kind.categories)).all():
+                trimmed[name] = rows[name].cat.remove_unused_categories()
+    return rows.assign(**trimmed).reset_index(drop=True)
 
 
 def warn_of_undetected(rows: pd.DataFrame) -> None:

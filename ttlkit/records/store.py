@@ -26,6 +26,7 @@ SAVE_EVERY = 2.0  # seconds
 _ROWS_A_FILE = 2000  # keeps each save quick
 _MOST_FILES = 12
 PATTERN = "records-*.parquet"
+_NO_ROWS = SCHEMA.empty_table()
 
 
 def read_records(folder: str | os.PathLike[str]) -> pd.DataFrame:
@@ -42,7 +43,7 @@ class Store:
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
         self._waiting: list[Row] = []
-        self._table, self._name, self._saved = SCHEMA.empty_table(), _new_name(), time.monotonic()
+        self._table, self._name, self._saved = _NO_ROWS, _new_name(), time.monotonic()
         self._changed = False
         self._last_read, self._stamps = self._table, list[tuple[Path, int, int]]()
         if folder:
@@ -64,14 +65,16 @@ class Store:
         if self.folder and self._changed:
             _merge(self.folder)
 
-    def read(self, columns: list[str] = SCHEMA.names, keys: Sequence[str] | None = None) -> pd.DataFrame:
-        """The newest row for each key and image, of all keys or of those given."""
+    def table(self) -> pa.Table:
+        """The newest row for each key and image."""
         self.save()
-        table = self._read_folder(self.folder) if self.folder else self._table
-        return (table if keys is None else with_keys(table, keys)).select(columns).to_pandas()
+        return self._read_folder(self.folder) if self.folder else self._table
+
+    def read(self, columns: list[str] = SCHEMA.names) -> pd.DataFrame:
+        return self.table().select(columns).to_pandas()
 
     def _read_folder(self, folder: Path) -> pa.Table:
-        """The files are read again only if they have changed. A writer only ever adds rows to its file."""
+        """The files are read again only if their names, sizes or times have changed."""
         with contextlib.suppress(FileNotFoundError):  # another process is merging them
             stamps = [(p, p.stat().st_size, p.stat().st_mtime_ns) for p in sorted(folder.glob(PATTERN))]
             if stamps != self._stamps:
@@ -95,7 +98,7 @@ class Store:
             table = _write(table, self.folder / self._name)
         self._table, self._waiting, self._changed = table, [], True
         if self.folder and len(table) >= _ROWS_A_FILE:
-            self._table, self._name = SCHEMA.empty_table(), _new_name()
+            self._table, self._name = _NO_ROWS, _new_name()
             if len(list(self.folder.glob(PATTERN))) > _MOST_FILES:
                 _merge(self.folder)
 
@@ -140,7 +143,7 @@ def _read_all(folder: Path, pattern: str) -> pa.Table:
 
 def newest_rows(tables: list[pa.Table]) -> pa.Table:
     """The tables as one, with only the newest row for each key and image."""
-    table = pa.concat_tables([SCHEMA.empty_table(), *tables]).unify_dictionaries()
+    table = pa.concat_tables([_NO_ROWS, *tables]).unify_dictionaries()
     rows = table.select(["key", "image", "created"]).to_pandas().sort_values("created", kind="stable")
     older = rows.duplicated(["key", "image"], keep="last")
     return table.take(rows.index[~older].sort_values().to_numpy()) if older.any() else table
