@@ -116,3 +116,19 @@ def test_a_second_run_with_other_classes_is_refused_before_the_first_has_a_row(b
 
     ttlkit.Classifier(CLASSES, Overtaken, backbone=backbone).predict(photos, out=out)
     assert refusals and names(out) == list("012") and set(pd.read_csv(out).label) <= set(CLASSES)
+
+
+class Centred(ttlkit.WholeSet):
+    def label(self, features, task):
+        return task.logits(features - features.mean(0))
+
+
+def test_one_more_photo_revises_a_whole_set_methods_earlier_rows(backbone, out, tmp_path):
+    model = ttlkit.Classifier(CLASSES, Centred, backbone=backbone)
+    before = model.predict(card(tmp_path / "photos", range(3)), top_k=2, out=out)
+    after = model.predict(card(tmp_path / "photos", range(4)), top_k=2, out=out)
+    assert (abs(after.confidence[:3] - before.confidence) > 1e-3).any()
+    model.predict(tmp_path / "photos", top_k=2, out=tmp_path / "fresh.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(out), pd.read_csv(tmp_path / "fresh.csv"), atol=2e-4)
+    with pytest.raises(InputError, match="no state to keep"):
+        ttlkit.Classifier(CLASSES, Centred, backbone=backbone, keep_state=True)

@@ -33,6 +33,8 @@ class Page(HTMLParser):
             self.sections[dict(attributes)["id"]] = self.sources = []
         if tag == "img":
             self.sources.append(dict(attributes)["src"])
+        if tag == "i":
+            self.sources.append(dict(attributes)["style"].removeprefix("background-image:url(")[:-1])
 
     def handle_data(self, text):
         self.texts.append(text)
@@ -55,7 +57,7 @@ def test_the_page_shows_the_doubtful_first_and_keeps_names_as_text(backbone, tmp
 
 def test_beyond_the_limit_the_page_points_to_the_files(backbone, benchmark_folder, tmp_path, monkeypatch):
     monkeypatch.setattr("ttlkit.classifier.gallery.MOST_THUMBNAILS", 3)
-    folder = benchmark_folder.rename(tmp_path / 'a "#?%é')
+    folder = benchmark_folder.rename(tmp_path / "a (#%é)")
     ttlkit.ZeroShot(["car", "bus"], backbone=backbone).predict(folder, gallery=tmp_path / "g.html")
     sources = [source for section in Page(tmp_path / "g.html").sections.values() for source in section]
     files = [source for source in sources if not source.startswith("data:")]

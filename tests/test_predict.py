@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 import torch
 from conftest import make_photo, tiny_clip
+from stream_methods import Window
 
 import ttlkit
 from ttlkit.backbone import Backbone
@@ -18,6 +19,7 @@ from ttlkit.classifier.models import UnreadablePhoto
 from ttlkit.cli import main
 from ttlkit.methods.base import Scores
 from ttlkit.methods.clip import CLIP
+from ttlkit.methods.ttl import TTL
 from ttlkit.support.errors import InputError
 
 CLASSES = ["cat", "=dog()", "sea lion", "żuraw"]
@@ -46,15 +48,16 @@ def save_at_once(monkeypatch):
 
 def scored_images(monkeypatch, stop_after=None):
     """Counts the images that reach TTL, and can interrupt the run."""
-    seen, adapt = [], ttlkit.methods.ttl.TTL.adapt
+    seen, scores = [], TTL.scores
 
-    def watched(self, sample, task):
+    def watched(self, batch, task):
         if len(seen) == stop_after:
             raise KeyboardInterrupt
-        seen.append(sample)
-        return adapt(self, sample, task)
+        seen.extend(batch)
+        return scores(self, batch, task)
 
-    monkeypatch.setattr("ttlkit.methods.ttl.TTL.adapt", watched)
+    monkeypatch.setattr(TTL, "scores", watched)
+    monkeypatch.setattr("ttlkit.evaluation.decoding.Decoder._batch_size", lambda self: 1)
     return seen
 
 
@@ -282,3 +285,14 @@ def test_a_files_bytes_are_a_photo(model, photos):
     path = photos / "0 é,.PNG"
     table = model.predict([path, path.read_bytes()])
     assert table.label[0] == table.label[1] and table.confidence[0] == pytest.approx(table.confidence[1])
+
+
+@pytest.mark.parametrize("method", [Window(), Window(None), "tent:batch=2:lr=0.1"])
+def test_calls_that_keep_their_state_are_one_stream(backbone, method):
+    photos = list(map(make_photo, range(6)))
+    whole = ttlkit.Classifier(CLASSES, method, backbone=backbone).predict(photos).confidence
+    model = ttlkit.Classifier(CLASSES, method, backbone=backbone, keep_state=True)
+    for _ in range(2):
+        parts = model.predict(photos[0]), model.predict(photos[1:4], top_k=2), model.predict(photos[4:])
+        np.testing.assert_allclose(pd.concat(parts).confidence, whole, atol=1e-4)
+        model.reset()

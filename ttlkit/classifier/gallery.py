@@ -15,6 +15,7 @@ from ttlkit.support.outputs import check_output, save_output
 # The page holds this many thumbnails. Beyond them it shows the original files, once a reader asks.
 MOST_THUMBNAILS = 2000
 _OPEN_PHOTOS = 24  # of each group; the others are folded away
+_PHOTOS_A_FOLD = 200
 _CONFUSIONS = 10
 
 _HEAD = """<!doctype html>
@@ -27,11 +28,14 @@ body { max-width: 80rem; margin: 1rem auto; padding: 0 1rem; overflow-wrap: anyw
 section { content-visibility: auto; contain-intrinsic-size: auto 20rem }
 div { display: grid; grid-template-columns: repeat(auto-fill, minmax(140px, 1fr)); gap: .8rem }
 figure { margin: 0; font-size: 13px }
-img { display: block; width: 100%; height: 130px; object-fit: contain; background: #8882 }
+img, i { display: block; width: 100%; height: 130px; object-fit: contain }
+img, i { background: #8882 center / contain no-repeat }
+details:not([open]) div { display: none }
 mark { display: block; background: #E69F0044; color: inherit }
 small { opacity: .75 }
 summary { margin: .6rem 0; cursor: pointer }
-nav a { margin-right: .8rem }
+nav { max-height: 8rem; overflow-y: auto }
+nav a { display: inline-block; margin-right: .8rem }
 </style>
 """
 
@@ -88,15 +92,19 @@ class _Page:
         shown = max(1, sum(answer.image in self._thumbnails for answer in group.answers[:_OPEN_PHOTOS]))
         markup = f'<section id="{anchor}"><{heading}>{_heading(group)}</{heading}>'
         markup += f"<div>{''.join(figures[:shown])}</div>"
-        if rest := figures[shown:]:
-            markup += f"<details><summary>{len(rest):,} more</summary><div>{''.join(rest)}</div></details>"
+        for start in range(shown, len(figures), _PHOTOS_A_FOLD):
+            fold = figures[start : start + _PHOTOS_A_FOLD]
+            markup += f"<details><summary>Photos {start + 1:,} to {start + len(fold):,}</summary>"
+            markup += f"<div>{''.join(fold)}</div></details>"
         return markup + "</section>"
 
     def _figure(self, answer: Answer) -> str:
         original = self._address(answer.photo) if isinstance(answer.photo, Path) else ""
-        source = self._thumbnails.get(answer.image, original)
-        # A browser fetches a lazy picture only when it is unfolded and scrolled to.
-        picture = f'<img loading="lazy" src="{source}" alt="">' if source else ""
+        if answer.image in self._thumbnails:
+            picture = f'<img src="{self._thumbnails[answer.image]}" alt="">'
+        else:
+            # A background is read only once it is unfolded. Chromium reads even a lazy <img> file at once.
+            picture = f'<i style="background-image:url({original})"></i>' if original else "<i></i>"
         name = escape(os.path.basename(answer.image))
         name = f'<a href="{original}" title="{escape(answer.image)}">{name}</a>' if original else name
         remarks = "".join(f"<mark>{escape(remark)}</mark>" for remark in answer.remarks)

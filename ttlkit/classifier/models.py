@@ -19,12 +19,13 @@ from ttlkit.classifier.overview import Labels, Overview, true_labels
 from ttlkit.evaluation.jobs import Setup, make_jobs
 from ttlkit.evaluation.private import isolated, task_for
 from ttlkit.evaluation.specs import Spec, configure, parse_method
+from ttlkit.evaluation.streams import StreamMemory
 from ttlkit.evaluation.work import Work
 from ttlkit.inputs.classes import DEFAULT_TEMPLATE, user_classes
 from ttlkit.inputs.images import Photo, open_image
 from ttlkit.inputs.items import Item, Photos, items_of
 from ttlkit.methods import ttl
-from ttlkit.methods.base import Need
+from ttlkit.methods.base import Need, WholeSet
 from ttlkit.methods.clip import CLIP
 from ttlkit.records.format import warn_of_undetected
 from ttlkit.records.store import Store
@@ -52,6 +53,8 @@ class Classifier:
         device: `"cpu"`, `"cuda"` or `"mps"`; the best by default.
         precision: `"fp32"`, `"bf16"` or `"fp16"`; the fastest safe one by default.
         seed: The seed of the random crops and of the adapters' first values.
+        keep_state: Whether a streaming method, such as `ttr` or `tda`, goes on from the photos of earlier
+            calls of `predict`. By default each call is a stream of its own.
         **settings: The method's own settings, such as `views=16`.
     """
 
@@ -65,6 +68,7 @@ class Classifier:
         device: str | None = None,
         precision: str | None = None,
         seed: int = 0,
+        keep_state: bool = False,
         **settings: Any,
     ) -> None:
         self.classes, self.method = user_classes(classes, template), configure(parse_method(method), settings)
@@ -72,6 +76,11 @@ class Classifier:
         untried = getattr(self.method, "checkpoint", "") is None and Need.LABELS in self.method.needs
         instead = "try checkpoint=FILE, or " if untried else ""
         self.method.require(not lacking, f"it needs {lacking}; {instead}use `ttlkit run` or `evaluate`")
+        is_whole_set = isinstance(self.method, WholeSet)
+        self.method.require(
+            not (keep_state and is_whole_set), "it has no state to keep; choose a stream, as tda"
+        )
+        self._memory = StreamMemory() if keep_state else None
         self.backbone, self._precision = get_backbone(backbone, device, precision), precision
         self.backbone.tokenize(self.classes.prompts)
         self.task = Task(self.backbone, self.classes, check_seed(seed))
@@ -108,15 +117,23 @@ class Classifier:
             raise InputError("Labels are used by the gallery alone; name a file for it, or leave them out.")
         if gallery is not None:
             check_gallery(user_path(gallery))
+        if out is not None and self._memory:
+            raise InputError(
+                "A kept state cannot be resumed from a file; leave out `out`, and save the table."
+            )
         if out is not None:
             records_folder(user_path(out))
         items = items_of(photos, stored=out is not None)
         truths = [] if gallery is None else true_labels(items, self.classes.names, labels)
-        table = self._classify(items, top_k, None if out is None else user_path(out), progress)
+        table = self._classify(items, top_k, None if out is None else user_path(out), progress, self._memory)
         if gallery is not None:
             method = self.method.name or type(self.method).__name__
             save_gallery(user_path(gallery), Overview.of(table, items, truths), method)
         return table
+
+    def reset(self) -> None:
+        """With `keep_state`, forget the photos of earlier calls. The next call starts a new stream."""
+        self._memory = StreamMemory() if self._memory else None
 
     def plot(self, photos: Photos | pd.DataFrame, labels: Labels | None = None) -> "Figure":
         """The photos by label, the most doubtful first, and those whose answer is not CLIP's.
@@ -146,21 +163,27 @@ class Classifier:
             raise ImageError(f"{photo if isinstance(photo, str | Path) else 'The photo'}: {error}") from error
 
     def _classify(
-        self, given: list[Item], top_k: int = 1, out: Path | None = None, progress: bool = True
+        self,
+        given: list[Item],
+        top_k: int = 1,
+        out: Path | None = None,
+        progress: bool = True,
+        memory: StreamMemory | None = None,
     ) -> pd.DataFrame:
         top_k, count = min(top_k, len(self.classes.names)), len({item.id for item in given})
-        self.method.check_count(count)
-        # A record holds only as many classes as were asked for, so another top_k needs other records.
-        setup = Setup("photos", self.classes, self.backbone.name, self.task.seed, f"top {top_k}", total=count)
+        if memory is None:  # otherwise later calls bring more photos
+            self.method.check_count(count)
+        # A stored record holds only as many classes as were asked for, so another top_k needs other records.
+        split = f"top {top_k}" if out else ""
+        setup = Setup("photos", self.classes, self.backbone.name, self.task.seed, split, total=count)
         jobs = make_jobs([self.method, CLIP()], setup)
         keys = [job.key for job in jobs]
         answers = Answers(self.classes.names, keys, top_k, self.method.name in OVERCONFIDENT)
         with Store(out and records_folder(out)) as store:
             file = AnswerFile(out, answers) if out else None
             named = file.admit(given) if file else given
-            work = Work(
-                jobs, list({item.id: item for item in named}.values()), store, precision=self._precision
-            )
+            items = list({item.id: item for item in named}.values())
+            work = Work(jobs, items, store, precision=self._precision, memory=memory)
             if file:
                 file.save(work.rows())
             on_rows = file.add if file else None
@@ -226,8 +249,8 @@ class TTL(Classifier):
 class TTR(Classifier):
     """Test-time reasoning. `general` names the object whatever its class, as in "a photo of a pet.".
 
-    Takes the options of `Classifier` and the settings of `ttr`. It is a streaming method: within one
-    call of `predict`, a photo's answer also depends on the photos just before it.
+    Takes the options of `Classifier` and the settings of `ttr`. It is a streaming method: a photo's
+    answer also depends on the photos just before it.
     """
 
     def __init__(self, classes: ClassList, general: str | None = None, **options: Any) -> None:

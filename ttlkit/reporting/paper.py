@@ -81,7 +81,7 @@ class PaperTable:
 
 
 def _results(variants: dict[Row, Variant]) -> tuple[dict[Row, Result], dict[Row, Result], list[int]]:
-    """One dataset's accuracies, those of its worst groups if it has groups, and the numbers of images used."""
+    """One dataset's accuracies, those of its worst groups if it has any, and how many images were used."""
     variants = {row: variant.on_images_of_all_seeds() for row, variant in variants.items()}
     by_size = sorted(variants.values(), key=lambda variant: len(variant.images))
     fullest = {variant.backbone: variant.images for variant in by_size}  # the last of each backbone stays
