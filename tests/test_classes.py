@@ -181,6 +181,8 @@ def test_classes_are_repeats_exactly_when_the_tokenizer_cannot_tell_them_apart()
         ("a.csv", "0,bottle\n1,label\n2,cap\n", {"bottle": "", "label": "", "cap": ""}),
         ("a.csv", "label,Remarks\ncat,check again\ncrème brûlée,\n", PLAIN),
         ("a.txt", "\x1b[01;34mcat\x1b[0m\n**crème brûlée**\n", PLAIN),
+        ("a.txt", "Labrador\ncat\nfox\n", {"Labrador": "", "cat": "", "fox": ""}),
+        ("a.txt", "Sprite\n7 Up\n5 Alive\n", {"Sprite": "", "7 Up": "", "5 Alive": ""}),
         ("a.txt", "label\n=tag\n", {"label": "", "=tag": ""}),
     ],
 )
@@ -199,6 +201,8 @@ def test_files_as_people_save_them(tmp_path, name, content, expected):
         ("a.txt", "cat\n#N/A\ndog\n", "line 2: the label is missing .#N/A"),
         ("a.csv", "id,name\n0,cat\n1,NaN\n2,dog\n", "line 3: the label is missing .NaN"),
         ("a.csv", "cap,a lid\nlabel,a tag\nbox,\ncork,\n", "line 1: there are several columns"),
+        ("a.txt", "Pets\ncat\ndog\n", "may be a title or a class"),
+        ("a.txt", "id name\n1 cat\n2 dog\n", "may be a title or a class"),
         ("a.txt", "Pets\n\ncat\ndog\n", "line 1: 'Pets' may be a title or a class"),
         ("a.txt", "mailing labels\nbox\ntape\n", "may be a title or a class"),
         ("a.csv", "Pets seen in 2024\ncat\ndog\n", "may be a title or a class"),

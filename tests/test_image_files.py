@@ -104,10 +104,11 @@ def test_float_tiffs_are_read(dtype):
     [
         (tiff(NOISE.astype("float32") * 9), "0 to 2295 have no known scale"),
         (tiff(np.zeros((8, 8, 13), "uint16"), "minisblack", planarconfig="contig"), "13 bands"),
+        (planar(NOISE.astype("uint16"), photometric="minisblack"), "3 bands"),
         (tiff((NOISE / 255).astype("float32"))[:-400], "damaged"),
         (b"\xff\x0a" + bytes(99), "JPEG XL"),
     ],
-    ids=["bright floats", "multispectral", "cut", "jxl"],
+    ids=["bright floats", "multispectral", "grey planes", "cut", "jxl"],
 )
 def test_a_file_that_is_not_read_gives_the_true_cause(content, cause):
     with pytest.raises(ImageError, match=cause):
@@ -140,7 +141,7 @@ def test_a_jpeg_that_lacks_only_its_end_marker_is_read(data, lacking):
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
-@given(st.sampled_from(JPEGS[::2]), st.integers(8, 1500))
+@given(st.sampled_from(JPEGS), st.integers(8, 1500))
 def test_a_jpeg_that_lacks_pixels_is_still_refused(data, lacking):
     with pytest.raises(ImageError, match="damaged or incomplete"):
         open_image(data[:-lacking])
@@ -149,6 +150,11 @@ def test_a_jpeg_that_lacks_pixels_is_still_refused(data, lacking):
 def test_a_jpeg_that_is_cut_at_a_restart_marker_is_refused():
     with pytest.raises(ImageError, match="damaged or incomplete"):
         open_image(JPEGS[2][: JPEGS[2].rindex(b"\xff\xd1")])
+
+
+def test_a_progressive_jpeg_that_is_cut_between_scans_is_refused():
+    with pytest.raises(ImageError, match="damaged or incomplete"):
+        open_image(JPEGS[1][: JPEGS[1].rindex(b"\xff\xc4")])
 
 
 def test_raw_and_jpeg_xl_files_are_counted_and_never_read_as_their_thumbnail(tmp_path):

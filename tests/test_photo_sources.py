@@ -119,6 +119,7 @@ def test_paths_keep_their_names_in_any_container(tmp_path):
         (DataLoader(TensorDataset(NORMALISED)), "normalised"),
         (TENSORS.float(), "no known scale"),
         (LABELS, "not one image"),
+        (TENSORS[None], "not one image"),
         (None, "NoneType"),
         ([IMAGES[0], 3], "Photo 1 is of type int"),
         ([[IMAGES[0], ARRAYS[1]]], "of type list"),

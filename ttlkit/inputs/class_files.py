@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ttlkit.inputs import tables
-from ttlkit.inputs.class_codes import is_id, is_number
+from ttlkit.inputs.class_codes import is_id, is_number, plain_words
 from ttlkit.inputs.tables import Row, Table, heading, is_missing
 from ttlkit.support.errors import InputError
 
@@ -126,10 +126,7 @@ def _without_title(path: Path, rows: list[Row]) -> list[Row]:
         or (set_off and _TITLE_WORDS.search(first))
     ):
         return _without_title(path, rows[1:])
-    like_a_sentence = first[0].isupper() and len(first.split()) > 2 and all(x[0].islower() for x in rest)
-    lacks_the_code = not _has_code(first) and all(map(_has_code, rest)) and len(rest) > 2
-    titled = _TITLE_WORDS.search(first) or like_a_sentence or lacks_the_code or set_off
-    if titled and not re.search(r"\t|:\s*[^\d\s]", first):
+    if (set_off or _unlike_the_rest(first, rest)) and not re.search(r"\t|:\s*[^\d\s]", first):
         raise InputError(
             f"{path}, line {rows[0].line}: {first[:80]!r} may be a title or a class. If it is a title, "
             "put '# ' before it; if it is a class, move it to the end."
@@ -137,8 +134,19 @@ def _without_title(path: Path, rows: list[Row]) -> list[Row]:
     return rows
 
 
-def _has_code(text: str) -> bool:
-    return is_id(text.split()[0])
+def _unlike_the_rest(first: str, rest: list[str]) -> bool:
+    """Whether a first line reads like a title: "Pets" above "cat" and "dog", or "id name" above "1 cat"."""
+    capitalised = first[0].isupper() and all(text[0].islower() for text in rest)
+    plural_or_phrase = first.lower().endswith("s") or " " in first
+    coded = all(
+        is_id(text.split()[0]) and text.split()[0] not in w for text, w in zip(rest, plain_words(rest))
+    )
+    return bool(
+        _TITLE_WORDS.search(first)
+        or first.lower() in ("object", "item", "type", "tag", "target", "value")
+        or (capitalised and plural_or_phrase)
+        or (coded and not is_id(first.split()[0]))
+    )
 
 
 def _without_ids(rows: list[Row], keep_first: bool) -> list[Row]:

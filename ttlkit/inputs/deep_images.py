@@ -12,6 +12,7 @@ from ttlkit.support.errors import ImageError
 
 _FULL_RANGE_FROM = 64  # a high byte this large shows that the values need more than 14 bits
 _OTHER_BYTE_ORDER = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
+_THUMBNAIL_OR_MASK = 0b101  # bits of a TIFF page's NewSubfileType
 _ADVICE = "export it as an 8-bit RGB image"
 
 
@@ -21,19 +22,21 @@ def read_deep_colour(image: Any, file: IO[bytes]) -> Image.Image | None:
     Pillow keeps only the high byte of each value. That suits a file which uses all 16 bits, but turns
     the 10 or 12 bits of a scientific camera black.
     """
+    tags = getattr(image, "tag_v2", {})
+    bits = tags.get(TiffImagePlugin.BITSPERSAMPLE, (8,))
+    planar = max(bits) > 8 and tags.get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2
+    # Pillow takes uncompressed planes for 8-bit ones, and the first of several grey planes for the picture.
+    if planar and (image.tile[0].codec_name == "raw" or (len(bits) > 1 and image.mode[0] in "IF")):
+        return read_tiff(file, image.tell())
     if image.mode not in ("RGB", "RGBA"):
         return None
     if image.format == "PPM" and image.tile[0].codec_name == "ppm" and image.tile[0].args[-1] == 65535:
         file.seek(image.tile[0].offset)
         values = np.frombuffer(file.read(image.width * image.height * 6), ">u2")
         return Image.fromarray(eight_bit(values.reshape(image.height, image.width, 3)))
-    tags = getattr(image, "tag_v2", {})
     deep_png = image.format == "PNG" and ";16" in image.tile[0].args
-    if not deep_png and 16 not in tags.get(TiffImagePlugin.BITSPERSAMPLE, ()):
+    if not deep_png and 16 not in bits:
         return None
-    planar = tags.get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2
-    if planar and image.tile[0].codec_name == "raw":  # Pillow would take the planes for 8-bit ones
-        return read_tiff(file, image.tell())
     high = _one_byte(image, file, low=False)
     if np.asarray(high)[..., :3].max() >= _FULL_RANGE_FROM:
         return high
@@ -101,6 +104,6 @@ def count_pages(file: IO[bytes]) -> int:
     file.seek(0)
     try:
         with tifffile.TiffFile(file, name="image") as tiff:
-            return sum(not (page.keyframe.is_reduced or page.keyframe.is_mask) for page in tiff.pages)
+            return sum(not page.aspage().subfiletype & _THUMBNAIL_OR_MASK for page in tiff.pages)
     except Exception:  # damage after the first page does not make that page unusable
         return 1

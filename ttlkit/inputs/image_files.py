@@ -1,5 +1,6 @@
 """Decodes an image file with Pillow, including the valid files that Pillow alone would refuse."""
 
+import re
 import warnings
 import zlib
 from functools import cache
@@ -100,8 +101,21 @@ def _jpeg_without_end_marker(file: IO[bytes]) -> Image.Image | None:
             return None
     except OSError:
         return None
+    if first.info.get("progressive") and not _has_all_scans(data, len(first.getbands())):
+        return None
     # A file that is cut exactly at a restart marker ignores both fillers, and ends in plain grey.
     return None if first.getpixel((-1, -1)) in (128, (128, 128, 128)) else first
+
+
+def _has_all_scans(data: bytes, channels: int) -> bool:
+    """Whether a progressive JPEG's scans give the last bit of all 64 coefficients of every channel."""
+    finished = 0
+    frame = data[data.rfind(b"\xff\xc2") :]  # which leaves out the thumbnail
+    for scan in re.finditer(rb"(?s)\xff\xda\0.([\x01-\x04])", frame):
+        count = scan[1][0]
+        first, last, bits = frame[scan.end() + 2 * count :][:3].ljust(3, b"\1")
+        finished += count * (last - first + 1) if bits & 15 == 0 else 0
+    return finished == 64 * channels
 
 
 def _png_with_large_metadata(file: IO[bytes]) -> Image.Image:

@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from io import IOBase
+from io import TextIOBase
 from typing import Any
 
 from PIL import Image
@@ -42,8 +42,12 @@ def single_photos(photos: Any) -> Iterator[Photo]:
 
 def _is_photo(value: Any) -> bool:
     if is_array(value):
-        return value.ndim in (0, 2, 3) or (value.ndim == 1 and not _holds_objects(value))
-    return isinstance(value, _PATH | _BYTES | IOBase | Image.Image | DeferredPhoto)
+        return value.ndim != 4 and not (value.ndim == 1 and _holds_objects(value))
+    return isinstance(value, _PATH | _BYTES | Image.Image | DeferredPhoto) or _is_open_file(value)
+
+
+def _is_open_file(value: Any) -> bool:
+    return hasattr(value, "read") and hasattr(value, "seekable")  # temporary files are no IOBase
 
 
 def _holds_objects(array: Any) -> bool:
@@ -117,8 +121,8 @@ def _images_of_batch(batch: Any, usual_layout: bool) -> Iterable[Any]:
 
 
 def _checked(photo: Any, number: int) -> Photo:
-    if isinstance(photo, IOBase):
-        if photo.closed or not photo.readable() or not isinstance(photo.read(0), bytes):
+    if _is_open_file(photo):
+        if photo.closed or not photo.readable() or isinstance(photo, TextIOBase):
             raise InputError(
                 f"Photo {number} is a file that is not open for reading bytes; open it with 'rb'."
             )
