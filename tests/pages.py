@@ -28,5 +28,7 @@ def shell_blocks(page):
     return [token.content for token in tokens if token.info.strip() in ("sh", "bash", "console")]
 
 
-def code_of(notebook):
-    return ["".join(cell["source"]) for cell in cells_of(notebook) if cell["cell_type"] == "code"]
+def code_of(notebook, only_printed=False):
+    cells = [cell for cell in cells_of(notebook) if cell["cell_type"] == "code"]
+    hidden = {"remove-cell", "remove-input"} if only_printed else set()
+    return ["".join(cell["source"]) for cell in cells if hidden.isdisjoint(cell["metadata"].get("tags", []))]

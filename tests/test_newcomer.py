@@ -95,7 +95,7 @@ def test_the_install_page_and_the_quick_start_work_as_printed(download, shell, t
     shell(rest, project, building=True)
 
     elsewhere.mkdir()  # so that Python finds the installed wheel, and not the source
-    (elsewhere / "start.py").write_text("\n".join(code_of(QUICK_START)[1:]), encoding="utf-8")
+    (elsewhere / "start.py").write_text("\n".join(code_of(QUICK_START, only_printed=True)), encoding="utf-8")
     activate = f". {shlex.quote(str(project / '.venv/bin/activate'))}"
     undeclared = (
         "if python -c 'import skimage'; then exit 1; fi"  # here for the tests, but not for a newcomer
