@@ -147,6 +147,22 @@ def test_variants_share_passes_and_clusterings(make_batch, task, monkeypatch):
     assert (sum(passes), len(fits)) == (1 + 3 + 1, 1)  # the photo, its segments, the core on black
 
 
+def test_the_host_waits_for_a_batch_and_not_for_each_image(backbone, make_batch, task, monkeypatch):
+    class Waits(torch.overrides.TorchFunctionMode):
+        count = 0
+
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            self.count += func.__name__ in ("cpu", "item", "tolist", "__bool__", "__int__", "__float__")
+            return func(*args, **kwargs or {})
+
+    monkeypatch.setattr(backbone, "chunk", 128)
+    batch, method = make_batch(*range(128)), TTR(GENERAL, queue=4)
+    method.check(task)
+    with Waits() as waits:
+        method.scores(batch, task)
+    assert 0 < waits.count < len(batch) / 2
+
+
 @pytest.fixture
 def run(backbone, benchmark_folder, tmp_path):
     methods = [

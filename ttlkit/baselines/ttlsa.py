@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ttlkit.backbone.towers import finite
+from ttlkit.backbone.overflow import finite
 from ttlkit.baselines.parts.attributes import WithAttributes
 from ttlkit.baselines.parts.group_head import fit_head
 from ttlkit.methods.base import Need, Streaming

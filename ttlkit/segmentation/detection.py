@@ -16,7 +16,7 @@ from PIL import Image
 from torch.nn import functional as F
 
 from ttlkit.backbone.devices import DTYPES
-from ttlkit.backbone.towers import finite
+from ttlkit.backbone.overflow import finite
 from ttlkit.segmentation import masks
 from ttlkit.segmentation.masks import Box
 from ttlkit.support.backbone_names import backbone_name

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from ttlkit.inputs.gpu_views import to_device
 from ttlkit.sample import Batch, Sample, once_each
 from ttlkit.segmentation.backdrops import Fill, backdrop
 from ttlkit.segmentation.masks import enlarge
@@ -43,7 +44,7 @@ def masked_embeddings(pairs: Sequence[tuple[Sample, np.ndarray]], fill: Fill) ->
 
 def _masked(batch: Batch, masks: np.ndarray, fill: Fill) -> Tensor:
     pixels = batch.pixels()
-    keep = torch.from_numpy(enlarge(masks, pixels.shape[-1])).to(pixels.device)[:, None]
+    keep = to_device(enlarge(masks, pixels.shape[-1]), pixels.device)[:, None]
     if fill == "zero":
         return torch.where(keep, pixels, 0)
     colours = np.stack([backdrop(sample.crops(1)[0].numpy(), fill, sample.seed) for sample in batch])
