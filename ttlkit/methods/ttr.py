@@ -85,7 +85,7 @@ class TTR(Streaming):
 
     def choose(self, batch: Batch, queues: list[Queue], segments: np.ndarray, task: Task) -> np.ndarray:
         """Step 3. Each image's core, [images, rows, columns]: its segment that the rule scores highest."""
-        present = segments.any((2, 3))
+        present = segments.max((2, 3))  # [images, clusters]: whether the image has a patch in it
         if self.rule == "random":  # a control
             draws = (np.random.default_rng(sample.seed) for sample in batch)
             return np.stack([draw.choice(own[there]) for draw, own, there in zip(draws, segments, present)])
@@ -147,6 +147,7 @@ class TTR(Streaming):
 
     def check(self, task: Task) -> None:
         require_general(self, self.general)
+        _ = task.backbone.vision  # refuses a model that has no patch tokens, such as a ResNet
         self.require(
             "umap" not in self.segmenter or find_spec("umap"), "UMAP is missing; install ttlkit[umap]"
         )
