@@ -1,16 +1,17 @@
+import contextlib
 import copy
 import json
 
 import open_clip
 import pytest
 import torch
-from conftest import make_photo, tiny_clip
+from conftest import TINY_TEXT, make_photo, tiny_clip
 from PIL import Image
 from torch.nn import functional as F
 
 import ttlkit
 from ttlkit.backbone import Backbone
-from ttlkit.backbone.devices import choose_precision
+from ttlkit.backbone.devices import choose_device, choose_precision
 from ttlkit.backbone.linear import Linear
 from ttlkit.sample import Batch, Sample
 from ttlkit.support.backbone_names import backbone_name
@@ -140,7 +141,7 @@ def test_random_weights_are_refused(tmp_path):
     with pytest.raises(InputError, match="random weights"):
         Backbone(open_clip.CLIP(**config))
     (tmp_path / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
-    with pytest.raises(InputError, match="could not be downloaded or read"):
+    with pytest.raises(InputError, match="cannot be read.*has all of its files"):
         Backbone(f"local-dir:{tmp_path}")
 
 
@@ -176,3 +177,80 @@ def test_each_launched_process_takes_its_own_gpu(monkeypatch, name, expected):
 def test_a_backbone_for_oblong_images_is_refused():
     with pytest.raises(InputError, match="square"):
         Backbone(tiny_clip(image_size=(32, 48)), "cpu")
+
+
+@pytest.mark.parametrize("works", [True, False])
+def test_mps_is_chosen_only_if_it_can_allocate(monkeypatch, works):
+    asked, zeros = [], torch.zeros
+
+    def allocate(size, device):
+        asked.append(device)
+        if device == "mps" and not works:
+            raise RuntimeError("MPS backend out of memory")
+        return zeros(size)
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "zeros", allocate)
+    if works:
+        with contextlib.suppress(InputError):  # this machine may have no MPS to move the tensor to
+            choose_device(None)
+        assert "cpu" not in asked
+    else:
+        assert choose_device(None) == torch.device("cpu")
+        with pytest.raises(InputError, match="Device 'mps'"):
+            choose_device("mps")
+
+
+@pytest.fixture(scope="module")
+def resnet():
+    vision = {"layers": (1, 1, 1, 1), "width": 4, "image_size": 32}
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        return open_clip.CLIP(24, vision, TINY_TEXT).eval()
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_a_resnets_embeddings_equal_open_clips(resnet, precision):
+    batch = Batch(Sample(make_photo(i), Backbone(resnet, "cpu", precision, untrained=True)) for i in range(2))
+    expected = resnet.encode_image(batch[0].views(3), normalize=True).detach()
+    tolerance = {"rtol": 0, "atol": 1e-5 if precision == "fp32" else 0.02}
+    torch.testing.assert_close(batch.embeddings()[0], expected[0], **tolerance)
+    torch.testing.assert_close(batch[0].embeddings(3), expected, **tolerance)
+
+
+@pytest.mark.parametrize(
+    "method", ["ensemble", "zero:views=10", "mta:views=8", "tpt:views=10", "text-lora:views=10"]
+)
+def test_a_resnet_serves_methods_that_need_only_embeddings_or_prompts(resnet, method):
+    model = ttlkit.Classifier(["cat", "dog"], method, backbone=Backbone(resnet, "cpu", untrained=True))
+    assert model.predict(make_photo(0)).confidence[0] >= 0.5
+
+
+@pytest.mark.parametrize(
+    "method",
+    ["ttl", "ttl-fast", "ttr:general=a pet", "ttr-plus:general=a pet", "calip", "tent", "visual-prompt"],
+)
+def test_the_other_methods_refuse_a_resnet_before_the_first_image(resnet, method):
+    with pytest.raises(InputError, match="works inside a plain vision transformer"):
+        ttlkit.Classifier(["cat", "dog"], method, backbone=Backbone(resnet, "cpu", untrained=True))
+
+
+@pytest.mark.weights
+@pytest.mark.parametrize("name", ["RN50/openai", "ViT-B-16-SigLIP/webli"])
+def test_from_a_photo_to_logits_real_weights_equal_open_clip(name):
+    from skimage.data import chelsea
+
+    architecture, tag = name.split("/")
+    # SigLIP squashes the whole photo. For CLIP's crop, a square one gives torchvision's very pixels.
+    photo = Image.fromarray(chelsea() if "SigLIP" in name else chelsea()[:, :300])
+    model = ttlkit.ZeroShot(["dog", "cat"], backbone=Backbone(name, "cpu", "fp32"))
+    reference, _, preprocess = open_clip.create_model_and_transforms(
+        architecture, tag, force_quick_gelu=tag == "openai"
+    )
+    with torch.no_grad():
+        tokens = model.backbone.tokenizer(["a photo of a dog.", "a photo of a cat."])
+        expected, _ = reference.eval().get_logits(preprocess(photo)[None], tokens)
+    found = model.task.logits(Batch([model.sample(photo)]).embeddings())
+    torch.testing.assert_close(found, expected, rtol=0, atol=1e-3)
+    assert model.predict(photo).label[0] == "cat"

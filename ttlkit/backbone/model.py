@@ -1,6 +1,7 @@
 """The backbone: one set of weights on one device, at one precision."""
 
 import copy
+import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -11,7 +12,8 @@ from torch.nn import functional as F
 
 from ttlkit.backbone.devices import DTYPES, choose_device, choose_precision, images_per_pass
 from ttlkit.backbone.embedding_cache import kept_on_disk
-from ttlkit.backbone.loading import adopt_model, load_model
+from ttlkit.backbone.loading import adopt_model, clip_tokenizer, load_model
+from ttlkit.backbone.openai_weights import CLIP_TOKENS
 from ttlkit.backbone.prompt_encoding import encode_like_siglip, encode_sharing_beginnings, is_like_siglip
 from ttlkit.backbone.towers import Text, TimmVision, Vision, finite
 from ttlkit.inputs.views import Framing
@@ -21,15 +23,20 @@ from ttlkit.support.errors import InputError
 
 
 class Backbone:
-    """An open_clip vision transformer and its text encoder, by name or as a model of your own.
+    """An image encoder and its text encoder, on one device and at one precision.
 
-    A model of your own is copied, and uses CLIP's tokenizer unless you pass another. One with
-    random weights is refused unless `untrained` is set.
+    Args:
+        model: A name such as `"RN50/openai"`, a model's folder, an open_clip model, or a transformers
+            `CLIPModel`. A model object is copied.
+        device: `"cpu"`, `"cuda"` or `"mps"`; the best by default.
+        precision: `"fp32"`, `"bf16"` or `"fp16"`; the fastest safe one by default.
+        tokenizer: For an open_clip model object that does not use CLIP's own.
+        untrained: Whether to accept a model object whose weights are still random.
     """
 
     def __init__(
         self,
-        model: str | torch.nn.Module = DEFAULT_BACKBONE,
+        model: str | os.PathLike[str] | torch.nn.Module = DEFAULT_BACKBONE,
         device: str | torch.device | None = None,
         precision: str | None = None,
         *,
@@ -38,16 +45,18 @@ class Backbone:
     ) -> None:
         self.device = choose_device(device)
         self.precision = choose_precision(precision, self.device)
-        if isinstance(model, str):
-            self.name = backbone_name(model)
-            self.frozen, self.tokenizer = load_model(model)
+        if isinstance(model, str | os.PathLike):
+            self.frozen, self.tokenizer = load_model(os.fspath(model))
+            self.name = backbone_name(os.fspath(model))
         else:
-            from open_clip import SimpleTokenizer
-
             self.frozen = adopt_model(model, untrained)
-            self.tokenizer = tokenizer or SimpleTokenizer(context_length=self.frozen.context_length)
-            weights = (w.cpu().contiguous().numpy().tobytes() for w in self.frozen.state_dict().values())
-            self.name = f"own/{digest(repr(self.frozen), *map(digest, weights))}"
+            if tokenizer is None and getattr(self.frozen, "vocab_size", CLIP_TOKENS) != CLIP_TOKENS:
+                raise InputError(
+                    "This model does not use CLIP's tokenizer; pass its own, as in "
+                    "Backbone(model, tokenizer=open_clip.get_tokenizer(NAME))."
+                )
+            self.tokenizer = tokenizer or clip_tokenizer(self.frozen)
+            self.name = _name_by_content(self.frozen)
         self.frozen.to(self.device)
         self.scale = float(self.frozen.logit_scale.exp())
         bias = getattr(self.frozen, "logit_bias", None)  # SigLIP adds one number to every logit
@@ -200,6 +209,17 @@ class Backbone:
         )
         self.mean = torch.tensor(config.get("mean", OPENAI_DATASET_MEAN), device=self.device).view(3, 1, 1)
         self.std = torch.tensor(config.get("std", OPENAI_DATASET_STD), device=self.device).view(3, 1, 1)
+
+
+def _name_by_content(model: Any) -> str:
+    """A model object's name in records: a digest of its layers, weights and any unusual normalisation."""
+    from open_clip import OPENAI_DATASET_MEAN, OPENAI_DATASET_STD
+
+    weights = (digest(w.cpu().contiguous().numpy().tobytes()) for w in model.state_dict().values())
+    config = getattr(model.visual, "preprocess_cfg", {})
+    usual = {"mean": OPENAI_DATASET_MEAN, "std": OPENAI_DATASET_STD}
+    unusual = [{key: config[key]} for key in usual if tuple(config.get(key, usual[key])) != usual[key]]
+    return f"own/{digest(repr(model), *weights, *unusual)}"
 
 
 def _stages_of(visual: Any) -> type[Vision] | None:

@@ -1,6 +1,7 @@
 """Turning what a user passed as `backbone` into one, without loading the same weights twice."""
 
 from functools import lru_cache
+from pathlib import Path
 
 import torch
 
@@ -9,7 +10,7 @@ from ttlkit.backbone.model import Backbone
 from ttlkit.support.backbone_names import backbone_name
 from ttlkit.support.errors import InputError
 
-BackboneSpec = str | torch.nn.Module | Backbone
+BackboneSpec = str | Path | torch.nn.Module | Backbone
 
 
 def get_backbone(spec: BackboneSpec, device: str | None = None, precision: str | None = None) -> Backbone:
