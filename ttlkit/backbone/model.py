@@ -14,8 +14,9 @@ from ttlkit.backbone.devices import DTYPES, choose_device, choose_precision, ima
 from ttlkit.backbone.embedding_cache import kept_on_disk
 from ttlkit.backbone.loading import adopt_model, clip_tokenizer, load_model
 from ttlkit.backbone.openai_weights import CLIP_TOKENS
+from ttlkit.backbone.overflow import finite
 from ttlkit.backbone.prompt_encoding import encode_like_siglip, encode_sharing_beginnings, is_like_siglip
-from ttlkit.backbone.towers import Text, TimmVision, Vision, finite
+from ttlkit.backbone.towers import Text, TimmVision, Vision
 from ttlkit.inputs.views import Framing
 from ttlkit.support.backbone_names import DEFAULT_BACKBONE, backbone_name
 from ttlkit.support.digests import digest

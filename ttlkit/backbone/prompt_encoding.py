@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from ttlkit.backbone.towers import Tower, finite
+from ttlkit.backbone.overflow import finite
+from ttlkit.backbone.towers import Tower
 
 if TYPE_CHECKING:
     from ttlkit.backbone.model import Backbone

@@ -172,7 +172,7 @@ class PrivateSample(Sample):
         vars(self).update(vars(whole) | vars(self))
         return getattr(self, name)
 
-    @cached_property
+    @property
     def seed(self) -> int:
         return self._shared.seed
 
@@ -197,6 +197,13 @@ class PrivateBatch(Batch):
 
     def tokens(self) -> Tensor:
         return _copy_of(self[0].backbone, self._shared().tokens)
+
+    def pixels(self) -> Tensor:
+        return _copy_of(self[0].backbone, self._shared().pixels)
+
+    def hidden(self, block: int, n: int) -> None:
+        with isolated(self[0].backbone.device):
+            self._shared().hidden(block, n)
 
     def _shared(self) -> Batch:
         return Batch(getattr(sample, "_shared", sample) for sample in self)

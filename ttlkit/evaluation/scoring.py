@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from ttlkit.backbone.towers import finite
+from ttlkit.backbone.overflow import finite
 from ttlkit.evaluation.jobs import Job
 from ttlkit.evaluation.private import PrivateBatch, PrivateSample, PrivateTask, is_built_in, isolated
 from ttlkit.inputs.items import Item
