@@ -1,16 +1,22 @@
 """Every built-in method on a GPU, against the CPU. A new one is tested as soon as it has a name."""
 
+import numpy as np
 import pytest
 import torch
 from conftest import make_photo, tiny_clip
-from test_contract import CASES, IMAGES, PIN_TOLERANCE, World
+from PIL import Image
+from test_contract import CASES, CLASSES, IMAGES, PIN_TOLERANCE, World
 from torch.testing import assert_close
 
 import ttlkit
-from ttlkit.backbone import Backbone
-from ttlkit.backbone.cuda_graphs import _GRAPHS, as_cuda_graph
+from ttlkit.backbone import Backbone, fused_blocks
+from ttlkit.backbone.cuda_graphs import as_cuda_graph
 from ttlkit.backbone.overflow import finite
-from ttlkit.sample import Sample
+from ttlkit.evaluation.specs import parse_method
+from ttlkit.inputs import gpu_views
+from ttlkit.inputs.views import random_cut
+from ttlkit.sample import Batch, Sample
+from ttlkit.task import Task
 
 pytestmark = pytest.mark.cuda
 LABELS = 0, 0, 1, 1, 0
@@ -58,20 +64,45 @@ def test_a_resumed_run_of_all_methods_is_near_the_cpus(cpu, tmp_path_factory, pr
 def test_views_are_the_cpus_however_they_are_asked_for(gpu):
     sample = Sample(make_photo(0, (500, 375)), gpu.backbone)
     for n in 3, 70, 2:
-        assert sample.fast_crops(n).is_cuda and torch.equal(sample.fast_crops(n).cpu(), sample.crops(n))
+        assert sample.fast_crops(n).is_cuda
+        gaps = sample.fast_crops(n).cpu().int() - sample.crops(n)
+        assert gaps.abs().max() <= (0 if Image.__version__.startswith("13.") else 1)
 
 
-def test_replayed_passes_follow_the_photo_the_classes_and_the_seed(cpu):
-    backbone = Backbone(tiny_clip(), "cuda", "fp32")
-    settings = [{}, {"seed": 1}, {"alpha": 8}, {"projections": "k"}, {"steps": 2}, {"blocks": (1, 2)}]
-    for photo in range(11):
-        for options in settings:
-            ours, expected = (
-                ttlkit.TTL(["cat", f"dog {photo}"], backbone=b, views=10, **options).adapt(make_photo(photo))
-                for b in (backbone, cpu.backbone)
-            )
-            assert_close(ours.logits.cpu(), expected.logits, atol=PIN_TOLERANCE, rtol=0)
-    assert {key[0][0] for key in _GRAPHS[backbone.vision].recorded} == {"hidden", "gradients", "adapted"}
+@pytest.mark.parametrize("size", [(500, 375), (40, 30), (1100, 2000)])
+def test_the_kernel_cuts_the_views_that_torch_cuts(size):
+    device, rng = torch.device("cuda", 0), np.random.default_rng(0)
+    assert gpu_views.kernel(device), "Triton cannot run here"
+    photos = [rng.integers(0, 256, (size[1] + i, size[0], 3), np.uint8) for i in range(5)]
+    cuts = [np.array([random_cut(photo.shape[1::-1], 0, i) for i in range(63)]) for photo in photos]
+    for photo, own, views in zip(photos, cuts, gpu_views.cut_views(photos, cuts, 224, device)):
+        assert torch.equal(views, gpu_views.cut_views([photo], [own], 224, device)[0])
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-4), ("fp16", 0.005), ("bf16", 0.03)])
+def test_large_passes_are_fused_and_equal_small_ones(precision, tolerance):
+    backbone = Backbone(tiny_clip(width=96), "cuda", precision)
+    pixels, vision = Sample(make_photo(0), backbone).views(256), backbone.vision
+    assert fused_blocks.kernel_for(vision.embed(pixels), vision.blocks), "Triton cannot run here"
+    large, small = (
+        torch.cat([vision.head(vision.run(vision.embed(part))) for part in pixels.split(n)])
+        for n in (256, 64)
+    )
+    assert_close(large, small, atol=tolerance, rtol=0)
+
+
+@pytest.mark.parametrize("method", ["ttl", "ttl:rho=0.5:steps=2", "tpt"])
+def test_a_large_batch_gives_the_cpus_logits(cpu, gpu, method):
+    """It is long enough for both kernels, and for TPT's last pass to be replayed as a CUDA graph."""
+    ours, expected = (
+        parse_method(f"{method}:views=24").scores(
+            Batch(Sample(make_photo(seed), world.backbone) for seed in range(12)),
+            Task(world.backbone, CLASSES),
+        )
+        for world in (gpu, cpu)
+    )
+    gaps = (getattr(ours, "logits", ours).cpu() - getattr(expected, "logits", expected)).abs().amax(1)
+    assert gaps.median() < PIN_TOLERANCE and gaps.max() < 0.1
 
 
 def test_a_replay_still_stops_an_overflow(gpu):

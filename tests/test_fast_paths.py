@@ -5,6 +5,7 @@ import subprocess
 import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,15 +14,22 @@ from conftest import make_photo
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from ttlkit.backbone import fused_blocks
 from ttlkit.backbone.overflow import finite
+from ttlkit.evaluation.decoding import Decoder
+from ttlkit.evaluation.plans import Demand
 from ttlkit.evaluation.specs import parse_method
+from ttlkit.inputs import gpu_views
+from ttlkit.inputs.file_digests import FileDigests
+from ttlkit.inputs.images import open_image
+from ttlkit.inputs.items import Item
 from ttlkit.inputs.views import Framing, open_views
 from ttlkit.sample import Batch, Sample
 from ttlkit.support import workers
 from ttlkit.support.errors import ImageError
 from ttlkit.support.workers import in_worker
 
-KERNEL_AGAINST_TORCH = """
+KERNELS_AGAINST_TORCH = """
 import numpy as np, torch
 from ttlkit.inputs import gpu_views, view_kernel
 from ttlkit.inputs.views import random_cut
@@ -33,6 +41,13 @@ gpu_views._MOST_VALUES = 2**13
 together = gpu_views._cut_together(view_kernel.resize, photos, cuts, 18, cpu)
 for photo, own, views in zip(photos, cuts, together):
     assert torch.equal(views, gpu_views._cut_one(photo, own, 18, cpu))
+
+from ttlkit.backbone.block import Norm
+from ttlkit.backbone.norm_kernel import add_and_norm
+for dtype in torch.float32, torch.float16:
+    x, change = torch.tensor(rng.normal(1, 2, (2, 2, 3, 24)), dtype=dtype)
+    norm = Norm(*torch.tensor(rng.normal(size=(2, 24)), dtype=dtype), 0.1)
+    torch.testing.assert_close(add_and_norm(x, change, norm), (x + change, norm(x + change)))
 """
 
 
@@ -58,11 +73,47 @@ def no_worker_is_left():
     workers.stop_workers()
 
 
-def test_the_triton_kernel_cuts_the_same_views_in_tritons_interpreter():
+def test_the_triton_kernels_equal_torch_in_tritons_interpreter():
     pytest.importorskip("triton")
     subprocess.run(
-        [sys.executable, "-c", KERNEL_AGAINST_TORCH], env=os.environ | {"TRITON_INTERPRET": "1"}, check=True
+        [sys.executable, "-c", KERNELS_AGAINST_TORCH], env=os.environ | {"TRITON_INTERPRET": "1"}, check=True
     )
+
+
+@pytest.mark.parametrize("span", [(0, None), (1, 3), (3, None), (2, 2)])
+@pytest.mark.parametrize("all_tokens", [False, True])
+def test_fused_blocks_equal_the_blocks_in_turn(backbone, make_batch, monkeypatch, span, all_tokens):
+    x = make_batch(0)[0].hidden(0, 3)
+    expected = backbone.vision.run(x, *span, all_tokens=all_tokens)
+    monkeypatch.setattr(
+        "ttlkit.backbone.towers.kernel_for", lambda *_: lambda a, b, norm: (a + b, norm(a + b))
+    )
+    assert_close(backbone.vision.run(x, *span, all_tokens=all_tokens), expected)
+
+
+def test_without_triton_there_are_no_kernels(monkeypatch):
+    for name in "ttlkit.backbone.norm_kernel", "ttlkit.inputs.view_kernel":
+        monkeypatch.setitem(sys.modules, name, None)
+    cpu = torch.device("cpu")
+    assert fused_blocks.kernel.__wrapped__(cpu, torch.float32, 8) is gpu_views.kernel.__wrapped__(cpu) is None
+
+
+def test_the_reader_keeps_the_order_with_workers_and_ends_a_batch_of_large_photos(
+    task, benchmark_folder, monkeypatch
+):
+    items = [Item(str(path), path) for path in [*benchmark_folder.glob("*/*"), benchmark_folder / "gone.png"]]
+    decoder = Decoder(
+        [Demand(parse_method("ttl:views=2"), set(range(13)))], items, task, FileDigests(None), None
+    )
+    decoder.backbone = SimpleNamespace(device=torch.device("cuda"), chunk=5, framing=task.backbone.framing)
+    monkeypatch.setattr("ttlkit.evaluation.decoding.workers_pay", lambda _: True)
+    monkeypatch.setattr("ttlkit.evaluation.decoding.spare_cores", lambda: 1)
+    assert [len(batch) for batch in decoder.batches(list(range(13)))] == [5, 5, 3] and workers._IDLE
+    monkeypatch.setattr("ttlkit.evaluation.decoding._BATCH_PIXELS", 4 * 80 * 60)
+    *full, (gone,) = decoder.batches(list(range(13)))
+    assert [len(batch) for batch in full] == [4, 4, 4] and "cannot be opened" in gone.error
+    seeds = [Sample(open_image(item.photo), task.backbone).seed for item in items[:12]]
+    assert [image.sample.seed for batch in full for image in batch] == seeds
 
 
 def test_a_batch_cuts_the_views_that_each_sample_lacks(make_batch, cut_by_torch):

@@ -69,6 +69,9 @@ class Int8:
         y.mul_(scale).add_(self.bias)
         return y if residual is None else y.add_(residual)
 
+    def then_silu(self, x: Tensor) -> Tensor:
+        return F.silu(self(x), inplace=True)
+
 
 def in_int8(vision: Vision) -> Vision:
     def layers(block: Any) -> dict[str, Any]:

@@ -1,17 +1,22 @@
 """One pre-norm transformer block with frozen weights, for either tower."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Self
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ttlkit.backbone.linear import Linear
 
 # Called with "q", "k" or "v" and that projection's input and output; returns the output to use.
 Hook = Callable[[str, Tensor, Tensor], Tensor]
+
+_FULL_PASS = 256
+_ANY_SHAPE = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,7 @@ class Block:
             up, activation, down = module.mlp.fc1, module.mlp.act, module.mlp.fc2
         gain = 1.0
         if type(activation).__name__ == "QuickGELU":  # x σ(1.702 x) is SiLU between rescaled weights
-            gain, activation = 1.702, _silu
+            gain, activation = 1.702, F.silu
         biases = [None] * 3 if bias is None else bias.chunk(3)
         return cls(
             heads=attention.num_heads,
@@ -72,7 +77,14 @@ class Block:
         self, x: Tensor, hook: Hook | None = None, causal: bool | Tensor = False, cls_only: bool = False
     ) -> Tensor:
         """[n, tokens, width] to the same, or with `cls_only` to [n, 1, width] at a sixth of the cost."""
-        normed = self.norm1(x)
+        mixed = self.attend(self.norm1(x), hook, causal, cls_only)
+        x = self.out(mixed, residual=x[:, :1] if cls_only else x)
+        return self.down(self.expand(self.norm2(x)), residual=x)
+
+    def attend(
+        self, normed: Tensor, hook: Hook | None = None, causal: bool | Tensor = False, cls_only: bool = False
+    ) -> Tensor:
+        """Attention, up to its last projection."""
         inputs = [normed[:, :1] if cls_only else normed, normed, normed]
         if cls_only:
             outputs = [layer(h) for layer, h in zip(self.qkv.values(), inputs, strict=True)]
@@ -80,24 +92,23 @@ class Block:
             outputs = list(self.joint_qkv(normed).chunk(3, -1))
         if hook is not None:
             outputs = list(map(hook, "qkv", inputs, outputs))
-        projected = [
-            y.unflatten(-1, (self.heads, -1)).transpose(1, 2) for y in outputs
-        ]  # [n, heads, tokens, depth]
-        mixed = _attend(*projected, causal=causal).transpose(1, 2).flatten(2)
-        x = self.out(mixed, residual=x[:, :1] if cls_only else x)
-        return self.down(self.activation(self.up(self.norm2(x))), residual=x)
+        q, k, v = (y.unflatten(-1, (self.heads, -1)).transpose(1, 2) for y in outputs)
+        return _attention(q, k, v, causal).transpose(1, 2).flatten(2)
+
+    def expand(self, normed: Tensor) -> Tensor:
+        """The MLP, up to its last projection."""
+        return self.up.then_silu(normed) if self.activation is F.silu else self.activation(self.up(normed))
 
 
-def _attend(q: Tensor, k: Tensor, v: Tensor, *, causal: bool | Tensor) -> Tensor:
-    if isinstance(causal, Tensor):  # says which keys each query may see
-        return F.scaled_dot_product_attention(q, k, v, causal)
-    if q.is_cpu and q.dtype == torch.bfloat16 and not causal:  # twice as fast as the fused CPU kernel
+def _attention(q: Tensor, k: Tensor, v: Tensor, causal: bool | Tensor) -> Tensor:
+    """On [n, heads, tokens, depth]. `causal` may be a mask that says which keys each query sees."""
+    if q.is_cpu and q.dtype == torch.bfloat16 and causal is False:  # twice as fast as the fused CPU kernel
         return ((q * q.shape[-1] ** -0.5) @ k.contiguous().mT).softmax(-1) @ v
-    return F.scaled_dot_product_attention(q, k, v, is_causal=causal)
-
-
-def _silu(x: Tensor) -> Tensor:
-    return F.silu(x, inplace=not x.requires_grad)
+    # cuDNN's kernel is built anew for each shape, which only the full passes of a large GPU repeat enough.
+    with sdpa_kernel(_ANY_SHAPE) if q.is_cuda and len(q) != _FULL_PASS else nullcontext():
+        if isinstance(causal, Tensor):
+            return F.scaled_dot_product_attention(q, k, v, causal)
+        return F.scaled_dot_product_attention(q, k, v, is_causal=causal)
 
 
 def _scaled(weight: Tensor, bias: Tensor, layer_scale: Any) -> tuple[Tensor, Tensor]:

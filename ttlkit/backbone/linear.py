@@ -49,6 +49,15 @@ class Linear:
             y = torch.ops.mkldnn._linear_pointwise(x.contiguous(), self._weight, self._bias, "none", [], "")
         return y if residual is None else y + residual
 
+    def then_silu(self, x: Tensor) -> Tensor:
+        """SiLU of the layer's output. oneDNN applies it while the output is still in the cache."""
+        if self._packed and not x.requires_grad:
+            return torch.ops.mkldnn._linear_pointwise(
+                x.contiguous(), self._weight, self._bias, "swish", [], ""
+            )
+        y = self(x)
+        return F.silu(y, inplace=not y.requires_grad)
+
 
 class _Differentiable(torch.autograd.Function):
     @staticmethod

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ttlkit.backbone.block import Block, Norm
+from ttlkit.backbone.fused_blocks import kernel_for, run_fused
 from ttlkit.backbone.linear import Linear
 from ttlkit.backbone.overflow import finite
 
@@ -33,9 +34,14 @@ class Tower:
         all_tokens: bool = False,
     ) -> Tensor:
         """Blocks `start` to `stop` on [n, tokens, width]. The last computes only what the head reads."""
-        for i in range(start, self.depth if stop is None else stop):
-            cls_only = self.reads_cls and not all_tokens and i == self.depth - 1
-            x = self.blocks[i](x, adapter and partial(adapter, i), self.causal, cls_only)
+        stop = self.depth if stop is None else stop
+        whole = (
+            min(stop, self.depth - 1) if self.reads_cls and not all_tokens else stop
+        )  # these keep all tokens
+        if not adapter and not self.causal and (kernel := kernel_for(x, self.blocks[start:whole])):
+            x, start = run_fused(self.blocks[start:whole], x, kernel), whole
+        for i in range(start, stop):
+            x = self.blocks[i](x, adapter and partial(adapter, i), self.causal, i >= whole)
         return x
 
 
