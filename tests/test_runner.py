@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -129,6 +130,15 @@ def test_a_class_file_adds_the_classes_that_have_no_photo(tiny_weights, benchmar
     assert [names[i] for i in records.label] == [image.split("/")[0] for image in records.image]
     with pytest.raises(InputError, match="its own classes"):
         ttlkit.evaluate("clip", "eurosat", classes=names)
+
+
+@pytest.mark.filterwarnings("always")
+def test_a_command_shows_a_warning_once_as_one_line(monkeypatch, capsys):
+    monkeypatch.setattr(
+        "ttlkit.cli.methods.run", lambda _: [warnings.warn("a\nb", stacklevel=1) for _ in "12"]
+    )
+    main(["methods"])
+    assert capsys.readouterr().err == "ttlkit: warning: a\\nb\n"
 
 
 def test_every_dataset_and_method_is_checked_before_the_first_image(backbone, benchmark_folder, tmp_path):

@@ -1,5 +1,7 @@
 """The `ttlkit` command. Its modules import torch and pandas only once they run, so help is instant."""
 
+import atexit
+import gc
 import sys
 import warnings
 from argparse import ArgumentParser
@@ -45,13 +47,29 @@ def _plain_warnings() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _fewer_full_collections() -> Iterator[None]:
+    """Importing torch makes very many objects that never become garbage.
+
+    Searching them again and again, and once more at exit, would take much of a short command's time.
+    Young objects are collected as usual, so tensors in reference cycles do not pile up.
+    """
+    usual = gc.get_threshold()
+    gc.set_threshold(*usual[:2], 100)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0, or 1 if some images failed, 2 for an error, 130 after Ctrl-C."""
     args = make_parser().parse_args(argv)
     if reconfigure := getattr(sys.stdout, "reconfigure", None):  # Windows' code pages lack most letters
         reconfigure(errors="backslashreplace")
     try:
-        with _plain_warnings():
+        with _plain_warnings(), _fewer_full_collections():
             return COMMANDS[args.command][0].run(args)
     except (InputError, OSError) as error:
         print(f"ttlkit: error: {error}", file=sys.stderr)

@@ -1,6 +1,5 @@
 """`ttlkit run`: score methods on benchmarks."""
 
-import gc
 import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -77,7 +76,6 @@ def run(args: Namespace) -> int:
     from ttlkit.records.format import warn_of_undetected
     from ttlkit.reporting.export import as_terminal
 
-    gc.freeze()  # or every collection, and the exit, walks all of torch's objects: a second of a long list
     datasets = (
         [args.dataset] if os.path.exists(args.dataset) else [n.strip() for n in args.dataset.split(",")]
     )
