@@ -102,8 +102,12 @@ class Block:
 
 def _attention(q: Tensor, k: Tensor, v: Tensor, causal: bool | Tensor) -> Tensor:
     """On [n, heads, tokens, depth]. `causal` may be a mask that says which keys each query sees."""
-    if q.is_cpu and q.dtype == torch.bfloat16 and causal is False:  # twice as fast as the fused CPU kernel
-        return ((q * q.shape[-1] ** -0.5) @ k.contiguous().mT).softmax(-1) @ v
+    hides = isinstance(causal, Tensor) and causal.dtype == torch.bool
+    if q.is_cpu and q.dtype == torch.bfloat16 and (causal is False or hides):  # beats the fused CPU kernel
+        scores = (q * q.shape[-1] ** -0.5) @ k.contiguous().mT
+        if isinstance(causal, Tensor):
+            scores.masked_fill_(~causal, -torch.inf)
+        return scores.softmax(-1) @ v
     # cuDNN's kernel is built anew for each shape, which only the full passes of a large GPU repeat enough.
     with sdpa_kernel(_ANY_SHAPE) if q.is_cuda and len(q) != _FULL_PASS else nullcontext():
         if isinstance(causal, Tensor):

@@ -53,6 +53,9 @@ class CALIP(Method):
             0 <= self.beta2 < math.inf and 0 <= self.beta3 < math.inf, "beta2 and beta3 must be 0 or more"
         )
 
+    def check(self, task: Task) -> None:
+        _ = task.backbone.vision  # refuses an image encoder that has no stages
+
     def scores(self, batch: Batch, task: Task) -> Tensor:
         plain, guided_text, guided_image = terms(batch, task).unbind(1)
         return plain + self.beta2 * guided_text + self.beta3 * guided_image
