@@ -9,11 +9,11 @@ import pandas as pd
 
 FIELDS = ["key", "image", "inputs", "prediction", "confidence", "details", "error"]
 
-# These methods lower the entropy of their own answer, so their probability is high whether or not they
+# These methods make themselves surer of their answer, so their probability is high whether or not they
 # are right. The table gives plain CLIP's probability of their label instead; the records keep their own.
 OVERCONFIDENT = frozenset(
     {"ttl", "ttl-fast", "tpt", "tpt-augmix", "text-lora", "visual-prompt", "multimodal-prompt"}
-    | {"promptalign", "promptalign-trained", "zero"}
+    | {"promptalign", "promptalign-trained", "zero", "mta"}
 )
 _CLIP_RANKS = 10  # how many of CLIP's probabilities are recorded for that purpose
 
@@ -53,7 +53,9 @@ class Answers:
             # A class that is not listed is no likelier than the last one, or than all that is left.
             unlisted = max(0, min([*known.values(), 1 - sum(known.values())]))
             answers = [(index, known.get(index, unlisted)) for index, _ in answers]
-        cells = [cell for index, probability in answers for cell in (self.names[index], probability)]
+        cells: list[Any] = [
+            cell for index, probability in answers for cell in (self.names[index], probability)
+        ]
         cells += [None, None] * (self.top_k - len(answers))
         if len(self.keys) > 1:
             cells += [self.names[clip.prediction], clip.confidence] if clip.prediction >= 0 else [None, None]

@@ -21,7 +21,7 @@ def plot_overview(overview: Overview) -> Figure:
     with look():
         figure = new_figure(8, 0.7 + 2 * len(groups))
         figure.suptitle(f"{overview.summary}\n{some} most doubtful photos first", fontsize=11)
-        rows = figure.subfigures(len(groups), squeeze=False)[:, 0] if groups else []
+        rows = figure.subfigures(max(1, len(groups)), squeeze=False)[:, 0]
         for row, group in zip(rows, groups):
             title = f"{_short(group.title, 70)} ({len(group.answers):,})"
             row.suptitle(title, x=0.01, ha="left", fontsize=11, fontweight="bold", parse_math=False)

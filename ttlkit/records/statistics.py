@@ -149,7 +149,7 @@ def _weighted_mean(strata: Sequence[Scores], weights: Sequence[float], padding: 
     # The strata divide one padding by their part in the variance: many strata add no more than one does.
     parts = share**2 / images / (share**2 / images).sum()
     means, errors = np.array([_padded(s, padding, part) for s, part in zip(strata, parts, strict=True)]).T
-    centre, error = share @ means, np.linalg.norm(share * errors)
+    centre, error = float(share @ means), float(np.linalg.norm(share * errors))
     padded = _t_interval(centre, error, images.sum() + 2 * padding.count - len(strata))
     value = share @ [stratum.mean() for stratum in strata]
     return replace(_percent(value, max(padded.low, padding.lowest), padded.high), p=padded.p, test="t")

@@ -5,7 +5,7 @@ import textwrap
 from collections import defaultdict
 from contextlib import suppress
 from itertools import cycle
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -20,9 +20,17 @@ from ttlkit.reporting.summary import average_gain, gains_over
 from ttlkit.reporting.variants import Variant, baselines_of
 from ttlkit.support.errors import InputError
 
-# Sized for the full width of a two-column page. A class or a method may hold dollar signs.
-SETTINGS = {"font.size": 8, "axes.titlesize": 8, "legend.fontsize": 7, "lines.linewidth": 1.2}
-SETTINGS |= {"errorbar.capsize": 2, "pdf.fonttype": 42, "text.parse_math": False, "svg.hashsalt": "ttlkit"}  # type: ignore[dict-item]
+# Sized for the full width of a two-column page.
+SETTINGS: dict[Any, Any] = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "legend.fontsize": 7,
+    "lines.linewidth": 1.2,
+    "errorbar.capsize": 2,
+    "pdf.fonttype": 42,  # publishers refuse matplotlib's default, Type 3
+    "text.parse_math": False,  # a name may hold dollar signs
+    "svg.hashsalt": "ttlkit",  # otherwise the ids in an SVG file are random
+}
 _WIDTH = 6.8
 _PANELS_A_ROW = 4
 _CURVES_A_ROW = 2
