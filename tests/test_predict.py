@@ -187,7 +187,7 @@ def test_the_command(tiny_weights, photos, tmp_path, capsys):
     ]
     assert main(command) == 0
     printed = capsys.readouterr()
-    expected = ttlkit.TTL({"cat": "a small feline", "dog": ""}, backbone=tiny_weights).predict(photos)
+    expected = ttlkit.Classifier({"cat": "a small feline", "dog": ""}, backbone=tiny_weights).predict(photos)
     assert [line.split()[2:4] for line in printed.out.splitlines()[1:]] == [
         [label, f"{confidence:.3f}"] for label, confidence in zip(expected.label, expected.confidence)
     ]

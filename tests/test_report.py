@@ -335,7 +335,7 @@ def test_the_command_refuses_an_unknown_format(tmp_path):
 def test_reporting_imports_no_torch_and_the_command_nothing_heavy():
     code = (
         "import sys, ttlkit.cli.report; assert 'pandas' not in sys.modules\n"
-        "import ttlkit.reporting.export, ttlkit.reporting.style; assert 'torch' not in sys.modules"
+        "import ttlkit.reporting.export, ttlkit.reporting.gains; assert 'torch' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 

@@ -107,9 +107,10 @@ class AnswerFile:
     def _save(self, records: pd.DataFrame) -> None:
         of_clip = records[records.key == self._answers.keys[-1]]  # CLIP's only input is the photo
         contents, new = dict(zip(of_clip.image, of_clip.inputs)), {}
-        for row in self._answers.table(records).itertuples(index=False):
-            item = self._items[row.image]
-            new[item.id] = Written(_place(item), contents[item.id], [_cell(value) for value in row])
+        for image, line in self._answers.lines(records).items():
+            new[image] = Written(
+                _place(self._items[image]), contents[image], list(map(_cell, [image, *line]))
+            )
         with self._lock:
             rows, log = self._read()
             merged = self._merge(rows or [self._answers.columns], log, new)

@@ -3,11 +3,25 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-FIELDS = ["key", "image", "inputs", "prediction", "confidence", "details", "error"]
+
+class _Record(NamedTuple):
+    """The columns of a record that `predict` reads."""
+
+    key: str
+    image: str
+    inputs: str
+    prediction: int
+    confidence: float
+    details: str
+    error: str
+
+
+FIELDS = list(_Record._fields)
 
 # These methods make themselves surer of their answer, so their probability is high whether or not they
 # are right. The table gives plain CLIP's probability of their label instead; the records keep their own.
@@ -38,15 +52,23 @@ class Answers:
         """How many of its likeliest classes each record must hold."""
         return self.top_k + _CLIP_RANKS * self.overconfident
 
-    def table(self, records: pd.DataFrame) -> pd.DataFrame:
-        """One row for each image that has a record of both the method and CLIP."""
-        rows = {(row.key, row.image): row for row in records[FIELDS].itertuples(index=False)}
-        images = [image for key, image in rows if key == self.keys[0] and (self.keys[-1], image) in rows]
-        lines = [self._line(rows[self.keys[0], image], rows[self.keys[-1], image]) for image in images]
-        table = pd.DataFrame(lines, columns=self.columns)
-        return table.astype({column: "float32" for column in table if "confidence" in column})
+    def lines(self, records: pd.DataFrame) -> dict[str, list[Any]]:
+        """The cells after `image`, for each image that has a record of both the method and CLIP."""
+        every = map(_Record._make, zip(*(records[field].tolist() for field in FIELDS), strict=True))
+        found = {(record.key, record.image): record for record in every}
+        images = [image for key, image in found if key == self.keys[0] and (self.keys[-1], image) in found]
+        return {
+            image: self._line(found[self.keys[0], image], found[self.keys[-1], image]) for image in images
+        }
 
-    def _line(self, own: Any, clip: Any) -> list[Any]:
+    def table(self, lines: Sequence[list[Any]]) -> pd.DataFrame:
+        """Lines that start with their image, as the table that `predict` returns."""
+        columns = zip(self.columns, zip(*lines, strict=True), strict=True)
+        return pd.DataFrame(
+            {name: np.array(cells, "float32") if "confidence" in name else cells for name, cells in columns}
+        )
+
+    def _line(self, own: _Record, clip: _Record) -> list[Any]:
         answers = _likeliest(own, self.top_k)
         if self.overconfident:
             known = dict(_likeliest(clip, self.ranks_to_record))
@@ -59,10 +81,10 @@ class Answers:
         cells += [None, None] * (self.top_k - len(answers))
         if len(self.keys) > 1:
             cells += [self.names[clip.prediction], clip.confidence] if clip.prediction >= 0 else [None, None]
-        return [own.image, *cells, own.error]
+        return [*cells, own.error]
 
 
-def _likeliest(record: Any, count: int) -> list[tuple[int, float]]:
+def _likeliest(record: _Record, count: int) -> list[tuple[int, float]]:
     """Up to `count` classes with their probabilities, likeliest first. A photo that failed has none."""
     if record.prediction < 0:
         return []

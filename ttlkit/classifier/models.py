@@ -13,7 +13,7 @@ from PIL import Image
 from ttlkit.backbone.shared import BackboneSpec, get_backbone
 from ttlkit.classifier import DEFAULT_METHOD
 from ttlkit.classifier.answer_file import AnswerFile, records_folder
-from ttlkit.classifier.answers import OVERCONFIDENT, Answers
+from ttlkit.classifier.answers import FIELDS, OVERCONFIDENT, Answers
 from ttlkit.classifier.gallery import check_gallery, save_gallery
 from ttlkit.classifier.overview import Labels, Overview, true_labels
 from ttlkit.evaluation.jobs import Setup, make_jobs
@@ -185,18 +185,19 @@ class Classifier:
             items = list({item.id: item for item in named}.values())
             work = Work(jobs, items, store, precision=self._precision, memory=memory)
             if file:
-                file.save(work.rows())
+                file.save(work.rows(FIELDS))
             on_rows = file.add if file else None
             work.compute(self.task, progress=progress, top_k=answers.ranks_to_record, on_rows=on_rows)
-            rows = work.rows()
+            rows = work.rows(FIELDS)
             if file:
                 file.save(rows)
         warn_of_undetected(rows)
-        table = answers.table(rows).set_index("image").loc[[item.id for item in named]].reset_index()
-        table["image"] = [item.id for item in given]
-        for image, error in table.loc[table.error != "", ["image", "error"]].itertuples(index=False):
-            warnings.warn(f"{image}: {error}", UnreadablePhoto, stacklevel=3)
-        return table
+        found = answers.lines(rows)
+        lines = [[item.id, *found[stored.id]] for item, stored in zip(given, named, strict=True)]
+        for image, *_, error in lines:
+            if error:
+                warnings.warn(f"{image}: {error}", UnreadablePhoto, stacklevel=3)
+        return answers.table(lines)
 
 
 class UnreadablePhoto(UserWarning):

@@ -51,7 +51,7 @@ def pooled(records: Records, baseline: str = DEFAULT_BASELINE, *, common: bool =
 
 
 def check_baseline(variants: list[Variant], baseline: str) -> None:
-    """Refuse a chosen baseline that was never run. Without the default one there is just no difference."""
+    """Refuse a baseline that the user chose but never ran. The default baseline may be missing."""
     if baseline != DEFAULT_BASELINE and not any(variant.answers_to(baseline) for variant in variants):
         methods = ", ".join(sorted({variant.method for variant in variants}))
         raise InputError(f"The baseline {baseline!r} is not in the records. Choose one of: {methods}.")
@@ -71,7 +71,7 @@ def per_dataset(variants: list[Variant], baseline: str) -> pd.DataFrame:
     baselines = baselines_of(variants, baseline)
     variants = sorted(variants, key=lambda v: (v.benchmark, v.backbone, not v.answers_to(baseline)))
     accuracies = {variant: statistics.accuracy(variant.scores) for variant in variants}
-    # One method that clearly works with these labels and prompts clears the mapping for all the others.
+    # If any method clearly works with these labels and prompts, the labels cannot be in the wrong order.
     cleared = {
         (v.benchmark, v.prompts) for v in variants if statistics.above_chance(accuracies[v], v.classes)
     }
@@ -151,7 +151,8 @@ def scores_by_seed(variant: Variant) -> tuple[dict[int, float], dict[int, float]
 
 
 def _pool(pairs: list[tuple[Variant, Variant]]) -> dict[str, Any]:
-    # Of two variants on one dataset, both would count its images twice and either would be our choice.
+    # A dataset with two variants is left out: taking both would count its images twice, and
+    # taking one would be a choice that the user has to make.
     runs = Counter(ours.dataset for ours, _ in pairs)
     usable = [
         (ours, theirs)

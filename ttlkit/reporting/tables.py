@@ -18,7 +18,7 @@ class Table:
 
 
 def tables(per_dataset: pd.DataFrame, pooled: pd.DataFrame) -> list[Table]:
-    """Per dataset and backbone: accuracy, then groups and runs if there is anything to say. Pooled last."""
+    """Each dataset's table of accuracy, its tables of groups and runs if it has any, then the averages."""
     found = []
     for (dataset, backbone), part in per_dataset.groupby(["dataset", "backbone"], sort=False):
         rows = part.to_dict("records")
@@ -35,7 +35,7 @@ def tables(per_dataset: pd.DataFrame, pooled: pd.DataFrame) -> list[Table]:
 
 
 def notes(per_dataset: pd.DataFrame, pooled: pd.DataFrame, baseline: str) -> list[str]:
-    """What a reader must know to take the tables rightly."""
+    """The sentences below the tables, which explain them."""
     found = ["Percentages, with 95% intervals in brackets. ECE: expected calibration error."]
     if (per_dataset["baseline"] != "").any():
         found.append(f"Differences are to {baseline}, paired on the n images that both methods scored.")

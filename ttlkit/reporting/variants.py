@@ -91,6 +91,7 @@ class Variant:
         return {group: size for group, size in sizes.items() if size}
 
     def answers_to(self, method: str) -> bool:
+        """Whether a user who types `method` means this variant."""
         return method in self.spellings or (method == self.name and not self.chosen)
 
     def on(self, images: NDArray[np.intp]) -> "Variant":
@@ -157,6 +158,7 @@ def baselines_of(variants: list[Variant], baseline: str) -> dict[Variant, Varian
 
 @cache
 def _shipped(dataset: str) -> Benchmark | None:
+    """The built-in benchmark of that name, if there is one."""
     return manifests.read_manifest(dataset).benchmark if dataset in manifests.names() else None
 
 
@@ -226,8 +228,11 @@ def _on_common_images(variants: list[Variant]) -> list[Variant]:
 
 
 def _told_apart(variants: list[Variant]) -> list[Variant]:
+    """The variants, each with a `distinction` that names what differs from others of the same name."""
+
     def scope(variant: Variant, column: str) -> tuple[str, ...]:
-        # Other images or prompts matter beside any row of the dataset; the rest, beside a namesake.
+        # Other images or prompts are pointed out among all the rows of a dataset. Any other
+        # difference is pointed out only among the rows of the same method.
         if column in ("split", "source", "prompts"):
             return column, variant.dataset
         return column, variant.dataset, variant.backbone, variant.method

@@ -18,5 +18,5 @@ def cache_folder() -> Path:
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
-    """With `~` as the home folder, unless a file really has that name, as in `~copy.jpg`."""
+    """The path with `~` as the home folder, unless a file really has that name, as `~copy.jpg` may."""
     return Path(path if os.path.lexists(path) else os.path.expanduser(path))
