@@ -127,7 +127,7 @@ def test_each_image_starts_from_the_original_weights_as_in_plain_pytorch(method,
     )
 
 
-@pytest.mark.parametrize("what", ["text", "once", "hook", "layer"])
+@pytest.mark.parametrize("what", ["text", "once", "hook", "layer", "parametrisation", "attribute"])
 def test_a_plain_methods_own_rows_do_not_depend_on_the_order(backbone, what):
     def score(sample, task):
         visual, shift = task.backbone.model.visual, task.once("shift", lambda: torch.zeros(24))
@@ -135,6 +135,10 @@ def test_a_plain_methods_own_rows_do_not_depend_on_the_order(backbone, what):
             visual.ln_post.register_forward_hook(lambda module, x, y: y + 0.3)
         elif what == "layer":
             visual.ln_post = torch.nn.Sequential(visual.ln_post, torch.nn.Softsign())
+        elif what == "parametrisation":
+            torch.nn.utils.parametrize.register_parametrization(visual.ln_post, "weight", torch.nn.Softsign())
+        elif what == "attribute":
+            visual.ln_post.eps += 5
         else:
             (task.text[0] if what == "text" else shift).data.add_(0.1 * sample.embeddings(1)[0])
         return task.logits(task.backbone.encode_images(sample.views(1))[0] + shift)

@@ -20,7 +20,7 @@ class Snapshot:
     """
 
     def __init__(self) -> None:
-        self._starts: dict[int, tuple[Any, Any]] = {}  # by id: a tensor or a dictionary, and its start
+        self._starts: dict[int, tuple[Any, Any]] = {}  # by id: a tensor, module or dictionary, and its start
 
     def watch(self, value: object, originals: Mapping[int, Tensor] | None = None) -> None:
         """Start to watch whatever `value` holds. `originals` spares copies of tensors, by their id."""
@@ -49,6 +49,11 @@ class Snapshot:
         for part, start in map(self._starts.__getitem__, changed):
             if isinstance(part, Tensor):
                 part.grad, part.data = None, start.clone()
+            elif isinstance(part, torch.nn.Module):
+                for name in vars(part).keys() - {"training"}:
+                    del vars(part)[name]
+                vars(part).update(start)
+                part.__class__ = vars(part).pop("__class__")
             else:
                 part.clear()
                 part.update(start)
@@ -56,7 +61,7 @@ class Snapshot:
 
 
 def _changeable(value: Any, seen: set[int]) -> Iterator[Any]:
-    """The tensors inside a value, and the dictionaries that give modules and optimisers their state."""
+    """The tensors and modules inside a value, and the dictionaries of its modules and optimisers."""
     if id(value) in seen or isinstance(value, type | types.ModuleType):
         return
     seen.add(id(value))
@@ -65,6 +70,7 @@ def _changeable(value: Any, seen: set[int]) -> Iterator[Any]:
             yield value
         return
     if isinstance(value, torch.nn.Module):
+        yield value
         yield from (getattr(value, name) for name in _MODULE_PARTS)
     if isinstance(value, torch.optim.Optimizer):
         yield from (value.state, *value.state.values(), *value.param_groups)
@@ -79,12 +85,15 @@ def _changeable(value: Any, seen: set[int]) -> Iterator[Any]:
 
 
 def _copy(part: Any) -> Any:
+    if isinstance(part, torch.nn.Module):  # a parametrisation, as LoRA can be, changes the module's class
+        return {k: v for k, v in vars(part).items() if k != "training"} | {"__class__": type(part)}
     return part.detach().clone() if isinstance(part, Tensor) else dict(part)
 
 
 def _same(part: Any, start: Any) -> bool:
     if not isinstance(part, Tensor):
-        return part.keys() == start.keys() and all(part[key] is start[key] for key in start)
+        now = _copy(part)
+        return now.keys() == start.keys() and all(now[key] is start[key] for key in start)
     if part.grad is not None or (part.shape, part.dtype, part.device) != (
         start.shape,
         start.dtype,
