@@ -27,3 +27,5 @@ classes: [
   MD-11, MD-80, MD-87, MD-90, Metroliner, Model B200, PA-28, SR-20, Saab 2000, Saab 340, Spitfire, Tornado,
   Tu-134, Tu-154, Yak-42,
 ]
+settings:
+  tda: {alpha: 2, beta: 2}

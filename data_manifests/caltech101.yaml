@@ -34,3 +34,7 @@ classes: [
   stapler, starfish, stegosaurus, stop_sign, strawberry, sunflower, tick, trilobite, umbrella, watch,
   water_lilly, wheelchair, wild_cat, windsor_chair, wrench, yin_yang,
 ]
+settings:
+  tda: {alpha: 5, beta: 5, authors_template: seven}
+  transclip: {authors_template: "a photo of a {}."}
+  stata: {authors_template: "a photo of a {}."}

@@ -85,3 +85,5 @@ classes: [
   2012 Volkswagen Golf Hatchback, 1991 Volkswagen Golf Hatchback, 2012 Volkswagen Beetle Hatchback,
   2012 Volvo C30 Hatchback, 1993 Volvo 240 Sedan, 2007 Volvo XC90 SUV, 2012 smart fortwo Convertible,
 ]
+settings:
+  tda: {alpha: 1, beta: 7}

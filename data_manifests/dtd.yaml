@@ -26,3 +26,7 @@ classes: [
   potholed, scaly, smeared, spiralled, sprinkled, stained, stratified, striped, studded, swirly, veined,
   waffled, woven, wrinkled, zigzagged,
 ]
+settings:
+  tda: {alpha: 2, beta: 3, authors_template: "{} texture."}
+  transclip: {authors_template: "{} texture"}
+  stata: {authors_template: "{} texture"}

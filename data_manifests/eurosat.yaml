@@ -24,3 +24,7 @@ classes: [
   Annual Crop Land, Forest, Herbaceous Vegetation Land, Highway or Road, Industrial Buildings,
   Pasture Land, Permanent Crop Land, Residential Buildings, River, Sea or Lake,
 ]
+settings:
+  tda: {alpha: 4, beta: 8, authors_template: "a centered satellite photo of {}."}
+  transclip: {authors_template: "a centered satellite photo of {}."}
+  stata: {authors_template: "a centered satellite photo of {}."}

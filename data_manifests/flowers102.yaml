@@ -37,3 +37,7 @@ classes: [
   bougainvillea, camellia, mallow, mexican petunia, bromelia, blanket flower, trumpet creeper,
   blackberry lily,
 ]
+settings:
+  tda: {alpha: 1, beta: 5, authors_template: "a photo of a {}, a type of flower."}
+  transclip: {authors_template: "a photo of a {}, a type of flower."}
+  stata: {authors_template: "a photo of a {}, a type of flower."}

@@ -35,3 +35,5 @@ classes: [
   sashimi, scallops, seaweed_salad, shrimp_and_grits, spaghetti_bolognese, spaghetti_carbonara,
   spring_rolls, steak, strawberry_shortcake, sushi, tacos, takoyaki, tiramisu, tuna_tartare, waffles,
 ]
+settings:
+  tda: {alpha: 1, beta: 1}

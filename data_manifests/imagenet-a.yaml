@@ -42,3 +42,4 @@ keys: [
 settings:
   promptalign: {lr: 0.04}
   promptalign-trained: {lr: 0.04}
+  tda: {alpha: 2, beta: 5}

@@ -42,3 +42,4 @@ keys: [
 settings:
   promptalign: {lr: 0.04}
   promptalign-trained: {lr: 0.04}
+  tda: {alpha: 1, beta: 8}

@@ -17,3 +17,4 @@ classes: classes/imagenet
 settings:
   promptalign: {lr: 0.04}
   promptalign-trained: {lr: 0.04}
+  tda: {alpha: 2.363, beta: 7.45}

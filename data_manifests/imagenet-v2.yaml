@@ -16,3 +16,4 @@ classes: classes/imagenet
 settings:
   promptalign: {lr: 0.04}
   promptalign-trained: {lr: 0.04}
+  tda: {alpha: 1, beta: 8}

@@ -24,3 +24,6 @@ classes: classes/imagenet
 settings:
   promptalign: {lr: 0.04}
   promptalign-trained: {lr: 0.04}
+  tda: {alpha: 2, beta: 5, authors_template: seven}
+  transclip: {authors_template: "a photo of a {}."}
+  stata: {authors_template: "a photo of a {}."}

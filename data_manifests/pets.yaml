@@ -27,3 +27,7 @@ classes: [
   samoyed, scottish_terrier, shiba_inu, siamese, sphynx, staffordshire_bull_terrier, wheaten_terrier,
   yorkshire_terrier,
 ]
+settings:
+  tda: {alpha: 2, beta: 7, authors_template: "a photo of a {}, a type of pet."}
+  transclip: {authors_template: "a photo of a {}, a type of pet."}
+  stata: {authors_template: "a photo of a {}, a type of pet."}

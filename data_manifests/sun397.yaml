@@ -81,3 +81,5 @@ classes: [
   plunge waterfall, watering_hole, wave, wet_bar, wheat_field, wind_farm, windmill,
   barrel_storage wine_cellar, bottle_storage wine_cellar, indoor wrestling_ring, yard, youth_hostel,
 ]
+settings:
+  tda: {alpha: 2, beta: 3}

@@ -35,3 +35,7 @@ classes: [
   Table_Tennis_Shot, Tai_Chi, Tennis_Swing, Throw_Discus, Trampoline_Jumping, Typing, Uneven_Bars,
   Volleyball_Spiking, Walking_With_Dog, Wall_Pushups, Writing_On_Board, Yo_Yo,
 ]
+settings:
+  tda: {alpha: 3, beta: 8, authors_template: "a photo of a person doing {}."}
+  transclip: {authors_template: "a photo of a person doing {}."}
+  stata: {authors_template: "a photo of a person doing {}."}

@@ -62,6 +62,15 @@ _ENTRIES = [
           "Classifies the object's patches, less the bias that earlier backgrounds have shown.",
           (Need.GENERAL_PROMPT, Need.STREAM)),
 
+    # The methods that learn from the other test images.
+    Entry("tda", "baselines.tda.TDA", "Karmanov et al., CVPR 2024",
+          "Keeps the surest earlier images of each class, and lets them vote on the next.", (Need.STREAM,)),
+    Entry("transclip", "baselines.transclip.TransCLIP", "Zanella, Gérin and Ben Ayed, NeurIPS 2024",
+          "Fits one cluster of images to each class, and makes neighbours agree.", (Need.WHOLE_SET,)),
+    Entry("stata", "baselines.stata.StatA", "Zanella et al., CVPR 2025",
+          "Fits TransCLIP's clusters, but holds those with few images near their prompts.",
+          (Need.WHOLE_SET,)),
+
     # The methods that TTL is compared with.
     Entry("view-mean", "baselines.view_mean.ViewMean", _OURS,
           "Averages the probabilities of TTL's crops, and adapts nothing."),

@@ -10,6 +10,16 @@ from ttlkit.methods.base import Method
 from ttlkit.sample import Batch
 from ttlkit.task import Task
 
+# The seven of its 80 templates that OpenAI's own search kept.
+SEVEN_TEMPLATES = (
+    "itap of a {}.",
+    "a bad photo of the {}.",
+    "a origami {}.",
+    "a photo of the large {}.",
+    "a {} in a video game.",
+    "art of the {}.",
+    "a photo of the small {}.",
+)
 _OPENING = re.compile(r"^(a photo of )?((an?|the) )?", re.IGNORECASE)
 
 
