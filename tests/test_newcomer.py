@@ -113,7 +113,7 @@ def test_the_first_cell_brings_ttlkit_and_bookkit_to_a_kernel_that_has_neither(d
     project = PROJECT["project"]
     wanted = ["pip", "ipython", *project["dependencies"], *project["optional-dependencies"]["notebooks"]]
     link(wanted, site_packages(tmp_path / "colab"))
-    use = "import bookkit, ttlkit\nprint(bookkit.title(ttlkit.published().dataset.min()))"
+    use = "import bookkit, ttlkit\nprint(bookkit.title(min(ttlkit.published().dataset)))"
     (tmp_path / "cell.py").write_text(f"{code_of(QUICK_START)[0]}\n{use}", encoding="utf-8")
     if 'REPOSITORY = ""' in code_of(QUICK_START)[0]:
         with pytest.raises(AssertionError, match="upload it under Files"):

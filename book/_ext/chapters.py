@@ -1,8 +1,8 @@
 """A Sphinx extension that lays out the notebooks as chapters.
 
 A notebook must compute before it concludes, while a reader wants the answer first. So cells with the tag
-`answer` move to just under the title. The metadata that `bookkit.page` gives its outputs becomes link
-targets, captions and alt text.
+`answer` move to just under the title, or under an opening paragraph that gives the answer in bold. The
+metadata that `bookkit.page` gives its outputs becomes link targets, captions and alt text.
 """
 
 import json
@@ -43,7 +43,10 @@ def put_answer_first(app: Sphinx, page: nodes.document) -> None:
     answers = [cell for cell in page.findall(nodes.container) if "tag_answer" in cell["classes"]]
     for cell in reversed(answers):
         cell.parent.remove(cell)
-        page.next_node(nodes.section).insert(1, cell)  # the title is the section's first child
+        chapter = page.next_node(nodes.section)
+        opening = chapter[1]  # the title is the first child
+        is_answer = isinstance(opening, nodes.paragraph) and isinstance(opening[0], nodes.strong)
+        chapter.insert(2 if is_answer else 1, cell)
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
