@@ -1,6 +1,7 @@
 import copy
 import math
 import random
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -207,6 +208,14 @@ def test_our_adamw_is_torchs(seed, size):
         theirs.grad = size * slope
         torchs.step()
         torch.testing.assert_close(ours, theirs)
+
+
+def test_a_variant_with_later_blocks_starts_where_an_earlier_one_did(task, make_batch):
+    batch, late = make_batch(0, 1), TTL(views=4, blocks=(4,))
+    TTL(views=4, blocks=(2,)).scores(batch, task)
+    with mock.patch.object(task.backbone.vision, "embed", side_effect=AssertionError):
+        logits = late.scores(batch, task).logits
+    torch.testing.assert_close(logits, late.scores(make_batch(0, 1), task).logits)
 
 
 def test_smallest_crop_changes_the_random_views_and_leaves_other_methods_theirs(task, make_batch):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -86,15 +86,8 @@ class Sample(Memory):
 
     def hidden(self, block: int, n: int) -> Tensor:
         """What enters a vision block (counted from 0) for the first n views, [n, tokens, width]."""
-
-        def compute(part: slice) -> tuple[Tensor]:
-            if (start := self._latest_block(part.stop, block)) is None:
-                return _hidden(self.backbone, block, self.fast_crops(n)[part])
-            return (
-                self.backbone.vision.run(self.hidden(start, part.stop)[part], start, block, all_tokens=True),
-            )
-
-        return self.per_view(("hidden", block), n, compute)[0]
+        Batch([self]).hidden(block, n)
+        return self._rows(("hidden", block), n)[0]
 
     def embeddings(self, n: int) -> Tensor:
         """Unit embeddings of the first n views, [n, dimensions]."""
@@ -196,11 +189,21 @@ class Batch(list[Sample]):
 
     def hidden(self, block: int, n: int) -> None:
         """Have every sample's `hidden` ready, in passes that span the images."""
-        if short := Batch(self._short_of(("hidden", block), n)):
+        if not (short := Batch(self._short_of(("hidden", block), n))):
+            return
+        backbone, starts = self[0].backbone, {sample._latest_block(n, before=block) for sample in short}
+        vision, start = backbone.vision, starts.pop() if len(starts) == 1 else None
+        if start is None:
             short.cut(n)
-            short.per_view(
-                ("hidden", block), n, lambda s: s.fast_crops(n), partial(_hidden, self[0].backbone, block)
-            )
+
+        def source(sample: Sample) -> Tensor:
+            return sample.fast_crops(n) if start is None else sample.hidden(start, n)
+
+        def compute(x: Tensor) -> tuple[Tensor]:
+            x = vision.embed(backbone.normalise(x)) if start is None else x
+            return (vision.run(x, start or 0, block, all_tokens=True),)
+
+        short.per_view(("hidden", block), n, source, compute)
 
     def per_view(
         self,
@@ -263,8 +266,3 @@ def once_each(
         for i, row in zip(missing, rows, strict=True):
             samples[i].memory[keys[i]] = row
     return torch.stack([sample.memory[key] for sample, key in places])
-
-
-def _hidden(backbone: Backbone, block: int, crops: Tensor) -> tuple[Tensor]:
-    vision = backbone.vision
-    return (vision.run(vision.embed(backbone.normalise(crops)), stop=block, all_tokens=True),)

@@ -87,10 +87,7 @@ def agreement(spec: str, backbone: Backbone, photos: list[Path], chosen: Sequenc
         row = {"method": method.name, "images": AGREEMENT_IMAGES}
         try:
             gpu, cpu = (
-                torch.stack(
-                    [x.probabilities for x in methods.prepare(method, task, photos, AGREEMENT_IMAGES)()]
-                )
-                for task in tasks[min(10, methods.class_count(method))]
+                _probabilities(method, task, photos) for task in tasks[min(10, methods.class_count(method))]
             )
         except Exception as error:  # the other methods are still worth checking
             traceback.print_exc()
@@ -101,3 +98,10 @@ def agreement(spec: str, backbone: Backbone, photos: list[Path], chosen: Sequenc
             "largest gap in log probability": float((gpu.log() - cpu.log()).nan_to_num(0).abs().max()),
             "error": "",
         }
+
+
+def _probabilities(method: Method, task: Task, photos: list[Path]) -> Tensor:
+    outcomes = methods.prepare(method, task, photos, AGREEMENT_IMAGES)()
+    if errors := [outcome.error for outcome in outcomes if outcome.error]:
+        raise FloatingPointError(errors[0])
+    return torch.stack([outcome.probabilities for outcome in outcomes if outcome.probabilities is not None])

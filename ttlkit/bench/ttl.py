@@ -39,7 +39,7 @@ def compare(
         prompts = models[backbone.precision].classes.prompts
         published.tokens = open_clip.tokenize(list(prompts)).to(backbone.device)
         text = published.encode_text()
-        plain, ours = {"published": published.predictor()}, dict[str, Predictor]()
+        plain, ours = dict[str, Predictor](published=published.predictor()), dict[str, Predictor]()
         for precision, model in models.items():
             cached = copy.copy(published)
             cached.text, cached.autocast = text, None if precision == "fp32" else DTYPES[precision]

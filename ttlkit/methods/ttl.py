@@ -35,12 +35,13 @@ class TTL(Method):
     name = "ttl"
     leaves_embeddings = True  # so a run takes it before the other methods that look at the views
 
-    views: int = 64  # the centre crop, then random crops
-    blocks: tuple[int, ...] | None = None  # those that get LoRA, counted from 1; the last three by default
+    views: int = 64  # how many views to adapt on: the centre crop, then random crops
+    # the blocks that get LoRA, counted from 1; by default the last three
+    blocks: tuple[int, ...] | None = None
     projections: str = "qv"  # which of attention's query, key and value get LoRA
-    rank: int = 16  # of LoRA's matrices A and B
+    rank: int = 16  # the rank of LoRA's matrices A and B
     alpha: float = 32.0  # LoRA's output is scaled by alpha / rank
-    steps: int = 1  # of AdamW, for each image
+    steps: int = 1  # how many steps AdamW takes for each image
     lr: float = 5e-3  # AdamW's learning rate
     weighted: bool = True  # whether a sure view counts for more in the loss
     epsilon: float = 0.4  # a view's weight is exp(epsilon - its entropy)
