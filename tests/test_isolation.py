@@ -15,7 +15,7 @@ from ttlkit.entropy import entropy
 from ttlkit.evaluation.specs import parse_method
 from ttlkit.support.errors import InputError
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*leaves weights changed")
+pytestmark = pytest.mark.filterwarnings("ignore:.*leaves weights or an optimiser changed")
 
 
 def norms(model):
@@ -90,6 +90,18 @@ class Forgetful(ttlkit.Method):
         return torch.stack([tent_step(model, optimizer, sample.views(4), task) for sample in batch])
 
 
+class Hoarding(ttlkit.Method):
+    """It resets the weights, but keeps its optimiser's momentum on itself."""
+
+    def scores(self, batch, task):
+        model, rows = task.backbone.model, []
+        self.optimizer = getattr(self, "optimizer", None) or adam(model)
+        for sample in batch:
+            rows.append(tent_step(model, self.optimizer, sample.views(4), task))
+            task.reset()
+        return torch.stack(rows)
+
+
 class Tidy(ttlkit.Method):
     def scores(self, batch, task):
         model, rows = task.backbone.model, []
@@ -113,7 +125,7 @@ def plain_tent(classifier, continual=False):
 
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
-@pytest.mark.parametrize("method", [Forgetful, Tidy])
+@pytest.mark.parametrize("method", [Forgetful, Hoarding, Tidy])
 def test_each_image_starts_from_the_original_weights_as_in_plain_pytorch(method, precision):
     backbone = Backbone(tiny_clip(), "cpu", precision)
     classifier = ttlkit.Classifier(CLASSES, method, backbone=backbone)
@@ -121,7 +133,9 @@ def test_each_image_starts_from_the_original_weights_as_in_plain_pytorch(method,
         warnings.simplefilter("always")
         table = classifier.predict(PHOTOS)
     assert_allclose(table.confidence, plain_tent(classifier), atol=1e-5)
-    assert sum("leaves weights changed" in str(w.message) for w in caught) == (method is Forgetful)
+    assert sum("leaves weights or an optimiser changed" in str(w.message) for w in caught) == (
+        method is not Tidy
+    )
     assert_array_equal(
         table.clip_confidence, ttlkit.ZeroShot(CLASSES, backbone=backbone).predict(PHOTOS).confidence
     )

@@ -42,7 +42,7 @@ def plain_lora(model, views, text):
     weight.data -= 5e-3 * (gradient / (gradient.abs() + 1e-8)) @ a
 
 
-@pytest.mark.filterwarnings("error:.*leaves weights changed")
+@pytest.mark.filterwarnings("error:.*leaves weights or an optimiser changed")
 @pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
 @pytest.mark.parametrize(("name", "plain_step"), [("TuneNorms", plain_norms), ("TuneLoRA", plain_lora)])
 def test_it_matches_plain_pytorch(name, plain_step, precision):

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
+import ttlkit
 from ttlkit.backbone import Backbone
 from ttlkit.inputs.classes import user_classes
 from ttlkit.methods.clip import mean_text
@@ -81,3 +82,14 @@ def test_a_cache_that_cannot_be_written_costs_only_time(backbone):
 def test_an_ensemble_keeps_what_the_template_says_about_the_class(backbone, template, prompt):
     task = Task(backbone, user_classes(["cat", "dog"], template))
     assert_close(mean_text(task, ("a bad photo of the {}.",))[0], backbone.encode_text([prompt])[0])
+
+
+def test_an_ensembles_rows_follow_the_template(backbone, benchmark_folder):
+    plain, sketch = (
+        ttlkit.evaluate(
+            "ensemble", benchmark_folder, backbone=backbone, template=template, limit=2, progress=False
+        )
+        for template in (None, "a sketch of a {}.")
+    )
+    assert (plain.confidence != sketch.confidence).all()
+    assert plain.version[0] == "1" != sketch.version[0]  # so rows that ignored the template are not reused

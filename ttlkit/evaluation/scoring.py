@@ -81,16 +81,16 @@ class Scorer:
         if len(samples) <= 1 or not self._one_at_a_time:
             batch = PrivateBatch(PrivateSample(sample, task.backbone) for sample in samples)
             try:
-                with isolated(self.device):
+                with isolated(self.device), task.snapshot.noting_optimizers():
                     result = step(self._described(batch, items), task)
             finally:
                 had_learned = self._clean_up(task)
             if had_learned and samples and not self._one_at_a_time:
                 self._one_at_a_time = True
                 warnings.warn(
-                    f"{type(self.method).__name__} leaves weights changed, so they are reset after each "
-                    "image. Call task.reset() to do that yourself, or subclass ttlkit.Streaming to keep "
-                    "what it learns.",
+                    f"{type(self.method).__name__} leaves weights or an optimiser changed, so they are reset "
+                    "after each image. To do that yourself, make a new optimiser and call task.reset() for "
+                    "each; to keep what it learns, subclass ttlkit.Streaming.",
                     stacklevel=2,
                 )
             if not had_learned or len(samples) <= 1:
@@ -101,9 +101,12 @@ class Scorer:
 
     def _clean_up(self, task: PrivateTask) -> bool:
         """Reset what a method may not keep for its next image, and say whether there was any."""
+        strays = task.snapshot.stray_optimizers()
         if self._history == 0:
-            return task.snapshot.restore()
-        self.resumable = self.resumable and not task.snapshot.changed()
+            for optimizer in strays:
+                optimizer.state.clear()
+            return task.snapshot.restore() or bool(strays)
+        self.resumable = self.resumable and not strays and not task.snapshot.changed()
         self.method.require(
             self.resumable or self._history is None,
             "it keeps changed weights, which remember all earlier images; remove its `history`",
@@ -125,7 +128,8 @@ class Scorer:
             if not isinstance(method, Streaming):
                 result = method.scores(batch, task)
             elif replay:
-                return method.replay(batch, task, state)
+                method.replay(batch, task, state)
+                return None
             else:
                 result = method.advance(batch, task, state)
             logits = result.logits if isinstance(result, Scores) else result

@@ -3,9 +3,12 @@
 import types
 from collections.abc import Iterator, Mapping
 from typing import Any
+from weakref import WeakSet
 
 import torch
 from torch import Tensor
+from torch.optim.optimizer import register_optimizer_step_pre_hook
+from torch.utils.hooks import RemovableHandle
 
 # The dictionaries in which a module keeps its parts. A method changes them to add a layer or a hook.
 _MODULE_PARTS = (
@@ -21,6 +24,7 @@ class Snapshot:
 
     def __init__(self) -> None:
         self._starts: dict[int, tuple[Any, Any]] = {}  # by id: a tensor, module or dictionary, and its start
+        self._stepped = WeakSet[torch.optim.Optimizer]()
 
     def watch(self, value: object, originals: Mapping[int, Tensor] | None = None) -> None:
         """Start to watch whatever `value` holds. `originals` spares copies of tensors, by their id."""
@@ -28,6 +32,14 @@ class Snapshot:
             if id(part) not in self._starts:
                 original = (originals or {}).get(id(part))
                 self._starts[id(part)] = part, _copy(part) if original is None else original
+
+    def noting_optimizers(self) -> RemovableHandle:
+        """A context in which every optimiser that takes a step is noted, for `stray_optimizers`."""
+        return register_optimizer_step_pre_hook(lambda optimizer, *_: self._stepped.add(optimizer))
+
+    def stray_optimizers(self) -> list[torch.optim.Optimizer]:
+        """Those that still exist and hold momentum, but are kept where nothing watches, as on the method."""
+        return [each for each in self._stepped if each.state and id(each.state) not in self._starts]
 
     def changed(self) -> set[int]:
         """The ids of the parts that are not as they started. A gradient left behind is a change too."""
