@@ -27,7 +27,7 @@ sphinx:
   config:
     html_static_path: [book/_static]
     html_css_files: [book.css]
-    html_js_files: [drawer.js]
+    html_js_files: [drawer.js, search.js]
     copybutton_exclude: .linenos, .gp, .go # copy the commands, without a prompt or what they print
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code

@@ -9,6 +9,7 @@ parts:
   - caption: Manual
     chapters:
       - file: book/photos
+      - file: book/inputs
       - file: book/backbones
       - file: book/datasets
       - file: book/runs

@@ -3,16 +3,19 @@
 import json
 
 from conftest import make_photo
+from PIL import Image
 
 from ttlkit.data.manifests import read_manifest
 
 IMAGES = 4  # of each split, or of each of Waterbirds' groups
+LANDSCAPE = "n09193705"  # ImageNet's mountains, on which imagenet-small pastes the other images
 
 
 def write_benchmarks(root):
     for name in ("flowers102", "ucf101", "caltech101", "eurosat"):
         _write_with_split_file(root, read_manifest(name))
     _write_imagenet(root, read_manifest("imagenet"))
+    _write_pets(root, read_manifest("cats-and-dogs"))
     _write_waterbirds(root, read_manifest("waterbirds"))
 
 
@@ -35,8 +38,22 @@ def _write_with_split_file(root, manifest):
 
 def _write_imagenet(root, manifest):
     for split in manifest.splits.values():
-        for i in range(IMAGES):
-            _save(root / manifest.images[0].format(split=split) / manifest.keys[i] / f"{i}.JPEG", root)
+        for i, key in enumerate([*manifest.keys[: IMAGES - 1], LANDSCAPE]):
+            _save(root / manifest.images[0].format(split=split) / key / f"{i}.JPEG", root)
+
+
+def _write_pets(root, manifest):
+    folder = root / manifest.images[0]
+    annotations, names = folder.parent / "annotations", [f"pet_{i}" for i in range(IMAGES)]
+    (annotations / "trimaps").mkdir(parents=True)
+    for name in names:
+        _save(folder / f"{name}.jpg", root)
+        trimap = Image.new("L", (80, 60), 2)  # 2 is the background, and 1 the animal
+        trimap.paste(1, (20, 10, 60, 40))
+        trimap.save(annotations / f"trimaps/{name}.png")
+    (annotations / "list.txt").write_text(
+        "".join(f"{name} 1 {1 + i % 2} 1\n" for i, name in enumerate(names))
+    )
 
 
 def _write_waterbirds(root, manifest):

@@ -69,7 +69,7 @@ def test_a_rerun_works_and_writes_only_where_it_is_told(path, scale, small_world
     before, drive, names = published(), tmp_path / "drive" / "My Drive", {"__name__": "__main__"}
     for number, source in enumerate(code_of(path), 1):
         source = SCALE.sub(f"SCALE = {scale!r}", source)
-        source = re.sub(r'(?m)^OUT = ".*"', f"OUT = {(drive / 'ttlkit').as_posix()!r}", source)
+        source = re.sub(r'(?m)^OUT = "[^"]*"', f"OUT = {(drive / 'ttlkit').as_posix()!r}", source)
         exec(compile(TransformerManager().transform_cell(source), f"code cell {number}", "exec"), names)
     written = list(tmp_path.rglob("records-*.parquet"))
     assert all(drive in file.parents for file in written)

@@ -25,14 +25,13 @@ def method_table() -> str:
     seconds = timings().set_index("method").seconds
     rows = [
         {
-            "Method": f"`{entry.name}`",
-            "What it does": f"{entry.summary} [{entry.source[0].upper()}{entry.source[1:]}]{{.source}}",
+            "Method": f"`{entry.name}` {entry.summary} [Source: {entry.source}]{{.source}}",
             "Needs": ", ".join(entry.needs),
             "Cost": f"{seconds[entry.name] / seconds['clip']:,.1f}" if entry.name in seconds else "not timed",
         }
         for entry in METHODS.values()
     ]
-    alignment = ["left", "left", "left", "right"]
+    alignment = ["left", "left", "right"]
     return pd.DataFrame(rows).to_markdown(index=False, disable_numparse=True, colalign=alignment)
 
 
