@@ -40,7 +40,7 @@ def set_up(extra: str) -> Path:
     stamp = VENV / f"installed-{extra}"
     if not stamp.exists() or stamp.read_text(encoding="ascii") != wanted:
         print("Installing into .venv. The first time, PyTorch is a download of several GB.", flush=True)
-        install = [python, "-m", "pip", "install", "--disable-pip-version-check", "-e", f".[{extra}]"]
+        install = [str(python), "-m", "pip", "install", "--disable-pip-version-check", "-e", f".[{extra}]"]
         if subprocess.run(install, cwd=ROOT, check=False).returncode:
             sys.exit("The installation failed; pip gives the cause above.")
         stamp.write_text(wanted, encoding="ascii")

@@ -20,7 +20,7 @@ from ttlkit.backbone import shared
 from ttlkit.baselines.tent import Tent
 from ttlkit.segmentation.segmenters import SEGMENTERS
 from ttlkit.support.digests import file_digest
-from ttlkit.support.locations import bundled
+from ttlkit.support.locations import bundled, cache_folder
 
 SCALE = re.compile(r'(?m)^SCALE = "published"')
 CHAPTERS = [path for path in PAGES if path.suffix == ".ipynb" and any(map(SCALE.search, code_of(path)))]
@@ -46,6 +46,8 @@ def small_world(tiny, benchmarks, monkeypatch, tmp_path):
         mask=lambda image, box: np.tri(image.height, image.width, dtype=bool),
     )
     monkeypatch.setenv("TTLKIT_DATA", str(benchmarks))
+    # One cache for all chapters, so that ImageNet's prompts are encoded once.
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: benchmarks / "cache")
     monkeypatch.setattr(shared, "_latest", shared._latest.__wrapped__)  # no other test may get these models
     monkeypatch.setattr("ttlkit.backbone.model.load_model", lambda name: tiny)
     monkeypatch.setattr("ttlkit.baselines.detectors._model", lambda kind, name, task: locator)
@@ -74,4 +76,5 @@ def test_a_rerun_works_and_writes_only_where_it_is_told(path, scale, small_world
     written = list(tmp_path.rglob("records-*.parquet"))
     assert all(drive in file.parents for file in written)
     assert bool(written) == (scale == "full")
+    assert not (cache_folder() / "records").exists(), "a call of evaluate lacks out=OUT or scale=SCALE"
     assert published() == before

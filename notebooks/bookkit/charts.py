@@ -1,6 +1,7 @@
 """The look of the book's figures, and the one chart that most chapters need."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib
 import pandas as pd
@@ -29,7 +30,7 @@ def plot_gains(axes: Axes, rows: pd.DataFrame, colours: str | Sequence[str]) -> 
     axes.hlines(places, rows.low, rows.high, colors=colours)
     axes.scatter(rows.gain, places, color=colours, zorder=3, label="ours, with its 95% interval")
     if "paper_gain" in rows and rows.paper_gain.notna().any():
-        hollow = {"marker": "D", "facecolors": "none", "edgecolors": "black"}
+        hollow: dict[str, Any] = {"marker": "D", "facecolors": "none", "edgecolors": "black"}
         axes.scatter(rows.paper_gain, places, zorder=4, label="the paper's", **hollow)
         axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, columnspacing=1, handletextpad=0)
     axes.set_yticks(places, rows.index)

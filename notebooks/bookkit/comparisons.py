@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 import ttlkit
@@ -75,5 +76,5 @@ def worst_groups(records: pd.DataFrame, baseline: str = "clip") -> pd.DataFrame:
 def _compare(pairs: Sequence[pd.DataFrame]) -> list[float]:
     """Each frame is one dataset's scores: the method's column, then the baseline's."""
     found = difference([(pair.iloc[:, 0] - pair.iloc[:, 1]).to_numpy() for pair in pairs], [1] * len(pairs))
-    accuracy, baseline = 100 * sum(pair.mean().to_numpy() for pair in pairs) / len(pairs)
+    accuracy, baseline = 100 * np.mean([pair.mean() for pair in pairs], axis=0)
     return [sum(map(len, pairs)), accuracy, baseline, found.value, found.low, found.high]
