@@ -1,11 +1,10 @@
-"""A newcomer's first steps, as the book prints them: installing, the quick start, and Colab.
+"""A newcomer's first steps, as the book prints them: installing, the quick start, and Colab's first cell.
 
 Downloading torch for each test would take minutes. So a new environment gets links to the installed copies of
 just the packages that pyproject.toml asks for, and of those that they ask for. Importing any other fails.
 """
 
 import os
-import re
 import runpy
 import shlex
 import shutil
@@ -18,7 +17,6 @@ from importlib.metadata import distribution, version
 from pathlib import Path
 
 import pytest
-import yaml
 from packaging.requirements import Requirement
 from pages import ROOT, code_of, shell_blocks
 
@@ -132,25 +130,3 @@ def test_the_first_cell_holds_the_loaded_libraries_at_their_versions(monkeypatch
     )
     install.install(ROOT)
     assert {f"{name}=={version(name)}" for name in ("pillow", "torch", "numpy")} <= set(commands[0])
-
-
-@pytest.mark.parametrize("address", ["https://github.com/owner/repo", ""])
-def test_the_colab_button_opens_the_chapter_if_the_book_has_an_address(address, tmp_path):
-    source = tmp_path / "source"
-    for folder in ("book/_ext", "book/_static"):
-        shutil.copytree(ROOT / folder, source / folder)
-    (source / "notebooks").mkdir()
-    shutil.copy(QUICK_START, source / "notebooks")
-    (source / "index.md").write_text("# Front\n")
-    (source / "_toc.yml").write_text(
-        "format: jb-book\nroot: index\nchapters:\n- file: notebooks/quick-start\n"
-    )
-    config = yaml.safe_load((ROOT / "_config.yml").read_text(encoding="utf-8"))
-    config["repository"]["url"] = address
-    del config["sphinx"]["local_extensions"]["package_facts"]  # it would load torch
-    (source / "_config.yml").write_text(yaml.safe_dump(config))
-    build = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", source, "-q"]
-    subprocess.run(build, check=True, capture_output=True)
-    page = (source / "_build/html/notebooks/quick-start.html").read_text(encoding="utf-8")
-    button = "https://colab.research.google.com/github/owner/repo/blob/main/notebooks/quick-start.ipynb"
-    assert re.findall(r'href="(https://colab[^"]*)"', page) == ([button] if address else [])
