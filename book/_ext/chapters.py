@@ -45,7 +45,7 @@ def put_answer_first(app: Sphinx, page: nodes.document) -> None:
         cell.parent.remove(cell)
         chapter = page.next_node(nodes.section)
         opening = chapter[1]  # the title is the first child
-        is_answer = isinstance(opening, nodes.paragraph) and isinstance(opening[0], nodes.strong)
+        is_answer = isinstance(opening, nodes.paragraph) and any(opening.findall(nodes.strong))
         chapter.insert(2 if is_answer else 1, cell)
 
 
