@@ -51,6 +51,7 @@ parts:
       - file: book/ttr
       - file: book/baselines-ttl
       - file: book/baselines-ttr
+      - file: book/baselines-modern
   - caption: About
     chapters:
       - file: book/citing

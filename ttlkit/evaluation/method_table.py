@@ -63,6 +63,9 @@ _ENTRIES = [
           (Need.GENERAL_PROMPT, Need.STREAM)),
 
     # The methods that learn from the other test images.
+    Entry("consensus", "methods.consensus.Consensus", _OURS,
+          "Labels the photos together, so that those which look alike correct each other.",
+          (Need.WHOLE_SET,)),
     Entry("tda", "baselines.tda.TDA", "Karmanov et al., CVPR 2024",
           "Keeps the surest earlier images of each class, and lets them vote on the next.", (Need.STREAM,)),
     Entry("transclip", "baselines.transclip.TransCLIP", "Zanella, Gérin and Ben Ayed, NeurIPS 2024",
