@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +13,7 @@ from torch.testing import assert_close
 import ttlkit
 from bookkit import replay
 from ttlkit.methods.ttr_plus import TTRPlus
-from ttlkit.segmentation.background_bias import PRIOR, Looks, calibrate
+from ttlkit.segmentation.background_bias import Calibration, Looks, calibrate
 from ttlkit.segmentation.dense import core_of, dense_features, otsu
 from ttlkit.segmentation.fills import close_up
 
@@ -59,34 +61,54 @@ def test_a_close_up_fills_the_frame_and_keeps_the_shape(make_batch):
     assert_close(shrunk[..., 2:-2], part[..., 2:-2], atol=0.05, rtol=0)
 
 
-def test_calibration_of_a_first_image_by_hand():
-    assert PRIOR == 4
-    # Centred, the second class has evidence 1, core 2 and background 5. So the offset is 0.2, the mean 1,
-    # the deviation 2, the slack 3 - 2.56 and the bias 1 - 0.44.
-    logits = calibrate(np.array([7.0, 9.0]), two_classes(4, 10), {}, leak=0.5, reach=3)
-    np.testing.assert_allclose(logits, np.array([-1, 1]) * (1 + 0.2 - 0.5 * 4 - 0.56))
+def test_calibration_by_hand():
+    # Centred, the second class has backgrounds of 5 and -3: a mean of 1 and a deviation of 4. So the slack is
+    # 5.62 - 5.12 and the bias 0.5. Its evidence is 1 and its core 2, so the offset is 1.
+    state, settings = {}, Calibration(leak=0.5, reach=5.62, largest_bias=9, one_sided=0.42, matched=0.3)
+    for background in [-6, 10] * 50:
+        logits, trust = calibrate(np.array([7.0, 9.0]), two_classes(4, background), state, settings)
+    np.testing.assert_allclose(logits, np.array([-1, 1]) * (1 + 1 - 0.5 * 4 - 0.5))
+    assert trust == pytest.approx([0.5])  # 1/4 and an error of 1/10 are five sixths of the limit
 
 
 @pytest.mark.parametrize("share", [0, 0.2, 0.5, 1])
-@pytest.mark.parametrize("bias", [-3, 0, 3])
+@pytest.mark.parametrize("bias", [-1.2, 0, 1.2])
 def test_a_biased_threshold_is_found_whatever_the_share_of_the_classes(bias, share):
     rng = np.random.default_rng(0)
-    labels, pulls = rng.random(400) < share, rng.choice([-4, 4], 400)
-    looks = [two_classes(bias + 2 * y - 1 + 0.3 * pull, bias + pull) for y, pull in zip(labels, pulls)]
-    assert (replay.predictions(looks) == labels)[100:].all()
+    labels, pulls = rng.random(800) < share, rng.choice([-4, 4], 800)
+    cores = bias + 2 * labels - 1 + 0.3 * pulls + rng.normal(0, 0.1, 800)
+    looks = [two_classes(core, bias + pull, whole=core) for core, pull in zip(cores, pulls)]
+    assert (replay.predictions(looks) == labels)[200:].all()
 
 
-def test_backgrounds_of_one_kind_are_not_taken_for_bias():
-    looks = [two_classes(-1, -3 + 0.1 * (i % 3)) for i in range(200)]
-    assert not replay.predictions(looks)[20:].any()
-    assert replay.predictions(looks, "ttr-plus:reach=0")[20:].all()
+@pytest.mark.parametrize("stream", ["one kind of background", "matching backgrounds", "a few images"])
+def test_a_stream_that_cannot_show_the_bias_gets_clips_logits(stream):
+    rng, state = np.random.default_rng(0), {}
+    sides = rng.choice([-1, 1], 300)
+    cores, backgrounds = {
+        "one kind of background": (rng.normal(4, 2, 300), rng.normal(5, 2, 300)),
+        "matching backgrounds": (rng.normal(3 * sides), rng.normal(4 * sides)),
+        "a few images": (-sides[:11], 4 * sides[:11]),
+    }[stream]
+    for core, background in zip(cores, backgrounds):
+        looks = two_classes(core, background, whole=rng.normal())
+        np.testing.assert_array_equal(TTRPlus().decide(looks, state), looks.whole)
+
+
+@pytest.mark.parametrize("backbone_name", ["ViT-B-32/openai", "ViT-B-16/openai", "ViT-L-14/openai"])
+def test_no_single_group_of_real_validation_birds_falls_five_points_below_clip(backbone_name):
+    table = pd.read_csv(Path(__file__).parents[1] / "results" / "ttr-plus-development.csv")
+    for group, rows in table[table.backbone == backbone_name].groupby("group"):
+        looks = [two_classes(*margins) for margins in rows[list(Looks._fields)].to_numpy()]
+        label = group.startswith("waterbird")
+        assert (replay.predictions(looks) == label).mean() >= ((rows.whole > 0) == label).mean() - 0.05
 
 
 @given(st.integers(0, 1000), st.integers(1, 6))
 def test_classes_are_treated_alike_and_a_shift_of_all_logits_changes_no_probability(seed, classes):
     rng = np.random.default_rng(seed)
     order, states = rng.permutation(classes), ({}, {})
-    for logits in rng.normal(0, 4, (6, 4, classes)):
+    for logits in rng.normal(0, 4, (60, 4, classes)):
         plain = TTRPlus().decide(Looks(*logits), states[0])
         moved = TTRPlus().decide(Looks(*logits[:, order] + rng.normal(size=(4, 1))), states[1])
         np.testing.assert_allclose(moved - moved.mean(), (plain - plain.mean())[order], atol=1e-9)
@@ -94,7 +116,7 @@ def test_classes_are_treated_alike_and_a_shift_of_all_logits_changes_no_probabil
 
 def test_with_many_classes_it_leans_on_the_whole_image():
     looks = Looks(*np.eye(20)[[0, 5, 0, 1]])
-    assert TTRPlus().decide(looks, {}).argmax() == 1
+    assert TTRPlus(calibrated=False).decide(looks, {}).argmax() == 1
 
 
 def test_a_replay_gives_the_runs_own_answers(backbone, benchmark_folder, tmp_path):
@@ -125,7 +147,15 @@ def test_predict_takes_one_photo_and_names_what_is_missing(backbone):
     assert set(table.label) <= {"cat", "dog"} and table.confidence.between(0.5, 1).all()
     with pytest.raises(ttlkit.InputError, match="ttr-plus:general=TEXT"):
         ttlkit.Classifier(["cat", "dog"], "ttr-plus", backbone=backbone)
-    for setting in "leak=2", "leak=nan", "reach=-1", "reach=inf", "evidence=none":
+    for setting in (
+        "leak=2",
+        "leak=nan",
+        "reach=-1",
+        "reach=inf",
+        "evidence=none",
+        "matched=0",
+        "one_sided=nan",
+    ):
         with pytest.raises(ttlkit.InputError, match=setting.partition("=")[0]):
             ttlkit.Classifier(["cat", "dog"], f"ttr-plus:{setting}", general=GENERAL, backbone=backbone)
 

@@ -13,7 +13,7 @@ from ttlkit.methods.base import Need, Scores, Streaming, pack
 from ttlkit.methods.checks import require_choices, require_general
 from ttlkit.sample import Batch
 from ttlkit.segmentation import masks
-from ttlkit.segmentation.background_bias import Looks, calibrate
+from ttlkit.segmentation.background_bias import Calibration, Looks, calibrate
 from ttlkit.segmentation.dense import core_of, dense_features
 from ttlkit.segmentation.fills import close_up
 from ttlkit.segmentation.prompts import encode_prompts
@@ -25,21 +25,31 @@ MAX_STORED_CLASSES = 16  # with more, the four looks would outweigh the rest of 
 
 @dataclass(frozen=True)
 class TTRPlus(Streaming):
-    """Classifies the patches that match the general prompt, less the bias that past backgrounds show."""
+    """Classifies the patches that match the general prompt, less the bias that past backgrounds show.
+
+    Where the backgrounds so far cannot show the bias, the answer is CLIP's.
+    """
 
     name = "ttr-plus"
+    version = 2
     tuned = True
 
     general: str | None = None  # a prompt that fits every class, such as "a photo of a bird."
     evidence: Literal["both", "core", "close-up", "whole"] = "both"  # "core" needs no second pass
-    calibrated: bool = True
-    leak: float = 0.3
-    reach: float = 2.25
+    calibrated: bool = True  # whether the backgrounds of earlier images correct the bias
+    leak: float = 0.3  # the share of the background's logits that is taken off the evidence
+    reach: float = 2.25  # backgrounds whose logits spread less than this give a smaller estimate of the bias
+    largest_bias: float = 0.6  # the furthest that the estimated bias may move a logit
+    one_sided: float = 1.0  # CLIP answers if the backgrounds' mean is this many deviations from zero
+    matched: float = 0.3  # CLIP answers if objects and backgrounds are this correlated
 
     def __post_init__(self) -> None:
         require_choices(self)
         self.require(0 <= self.leak <= 1, "leak must be from 0 to 1")
         self.require(0 <= self.reach < math.inf, "reach must be 0 or more")
+        self.require(0 <= self.largest_bias < math.inf, "largest_bias must be 0 or more")
+        self.require(0 < self.one_sided < math.inf, "one_sided must be above 0")
+        self.require(0 < self.matched < math.inf, "matched must be above 0")
 
     @property
     def needs(self) -> tuple[Need, ...]:
@@ -93,10 +103,12 @@ class TTRPlus(Streaming):
             "close-up": looks.close_up,
             "whole": looks.whole,
         }[self.evidence]
-        if self.calibrated:
-            evidence = calibrate(evidence, looks, state, self.leak, self.reach)
         # Patches and cut-outs tell many classes apart far worse than the whole image does.
-        share = min(1, 2 / evidence.shape[-1])
+        share = np.array(min(1, 2 / evidence.shape[-1]))
+        if self.calibrated:
+            settings = Calibration(self.leak, self.reach, self.largest_bias, self.one_sided, self.matched)
+            evidence, trust = calibrate(evidence, looks, state, settings)
+            share = share * trust
         return share * evidence + (1 - share) * looks.whole
 
     def _general(self, task: Task) -> Tensor:

@@ -1,15 +1,15 @@
-"""A decision threshold from a stream's backgrounds, with no labels and no equal classes assumed.
+"""The class prompts' bias, estimated from a stream's backgrounds with no labels and no equal classes assumed.
 
-A background holds no object, so whatever class the backgrounds favour on average is the prompts' bias.
-NumPy alone, so that stored logits can be replayed in any order with no model.
+A background holds no object, so the class that varied backgrounds favour on average shows the prompts' bias.
+This module uses NumPy alone, so that stored logits can be replayed in any order with no model.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-PRIOR = 4  # imagined images with no bias, which keep the first few real ones from deciding everything
 _DECILE = 1.28  # a normal distribution's ninth decile, in standard deviations
+_FADE = 1 / 3  # trust falls from 1 to 0 over this last share of the way to a limit
 
 
 class Looks(NamedTuple):
@@ -21,23 +21,54 @@ class Looks(NamedTuple):
     whole: np.ndarray  # CLIP's own
 
 
-def calibrate(
-    evidence: np.ndarray, looks: Looks, state: dict[str, Any], leak: float, reach: float
-) -> np.ndarray:
-    """One image's `evidence` logits, corrected by the stream so far. The image joins `state`.
+class Calibration(NamedTuple):
+    """The settings of `calibrate`, which `TTRPlus` explains."""
 
-    `leak` is the share of a background's pull that shows in the evidence. `reach` is the furthest that a
-    background is taken to pull a logit: backgrounds that span less than that may all be of one kind,
-    and then only the part of their mean that no such pull could explain counts as bias.
+    leak: float
+    reach: float
+    largest_bias: float
+    one_sided: float
+    matched: float
+
+
+def calibrate(
+    evidence: np.ndarray, looks: Looks, state: dict[str, Any], settings: Calibration
+) -> tuple[np.ndarray, np.ndarray]:
+    """One image's `evidence` logits without the bias, and how far to trust them. The image joins `state`.
+
+    Trust runs from 0 to 1. It is 0 where the stream cannot tell the bias, which happens in three ways.
+    Backgrounds that nearly all favour one class may be of one kind, such as one lake. Backgrounds that go
+    with their objects are evidence, and CLIP is right to use them. And a few images show neither.
     """
     three = np.array([evidence, looks.core, looks.background], dtype=float)
     evidence, core, background = three - three.mean(-1, keepdims=True)
-    state["images"] = state.get("images", 0) + 1
-    sums = state.get("sums", 0) + np.stack([core - evidence, background, background**2])
+    own = evidence - settings.leak * background  # what the object says, without what leaked in
+    count = state["images"] = state.get("images", 0) + 1
+    terms = core - evidence, background, own, background**2, own**2, background * own
+    sums = state.get("sums", 0) + np.stack(terms)
     state["sums"] = sums.tolist()
 
-    offset, mean, square = sums / (state["images"] + PRIOR)
-    slack = np.maximum(0, reach - _DECILE * np.sqrt(np.maximum(0, square - mean**2)))
-    bias = np.sign(mean) * np.maximum(0, np.abs(mean) - slack)
+    offset, mean, own_mean, square, own_square, product = sums / count
+    variance, own_variance = _total(square - mean**2), _total(own_square - own_mean**2)
+    one_sidedness = np.sqrt(_total(mean**2) / variance)
+    correlation = (product - mean * own_mean).sum(-1, keepdims=True) / np.sqrt(variance * own_variance)
+    error = count**-0.5  # about one standard error of either, which counts against trust
+    trust = _below(one_sidedness + error, settings.one_sided)
+    trust *= _below(correlation.clip(0) + error, settings.matched)
+
+    # Backgrounds that span less than `reach` may lack a kind. Only the part of their mean that the missing
+    # kind could not explain counts as bias.
+    slack = np.maximum(0, settings.reach - _DECILE * np.sqrt(np.maximum(0, square - mean**2)))
+    bias = np.sign(mean) * (np.abs(mean) - slack).clip(0, settings.largest_bias)
     # The bias is that of patch features; `offset` brings other evidence to their level.
-    return evidence + offset - leak * (background - mean) - bias
+    return own + settings.leak * mean + offset - bias, trust
+
+
+def _total(squares: np.ndarray) -> np.ndarray:
+    """The sum over the classes, kept above zero so that it can divide."""
+    return np.maximum(squares.sum(-1, keepdims=True), 1e-12)
+
+
+def _below(value: np.ndarray, limit: float) -> np.ndarray:
+    """1 well below the limit, and 0 from the limit on."""
+    return ((1 - value / limit) / _FADE).clip(0, 1)
