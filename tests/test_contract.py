@@ -48,6 +48,8 @@ GIVEN = {
     "general": "a photo of an animal.",
     "queue": 3,
     "attributes": "on land+on water",
+    "one_sided": 9,  # with its default limits, ttr-plus gives CLIP's answer to so few images
+    "matched": 9,
     "neighbours": 3,
     "batch": 2,
     "window": 3,
