@@ -132,3 +132,31 @@ def test_one_more_photo_revises_a_whole_set_methods_earlier_rows(backbone, out, 
     pd.testing.assert_frame_equal(pd.read_csv(out), pd.read_csv(tmp_path / "fresh.csv"), atol=2e-4)
     with pytest.raises(InputError, match="no state to keep"):
         ttlkit.Classifier(CLASSES, Centred, backbone=backbone, keep_state=True)
+
+
+def test_a_stopped_run_without_its_log_resumes_from_the_records(backbone, out, tmp_path):
+    model = ttlkit.TTL(CLASSES, backbone=backbone, views=4)
+    model.predict(card(tmp_path / "photos", range(3)), out=out)
+    before, log = ttlkit.read_records(f"{out}.records"), Path(f"{out}.records", ".rows.json")
+    pd.read_csv(out)[:2].to_csv(out, index=False)  # the records were ahead of the file
+    log.unlink()
+    with pytest.raises(InputError, match="other settings"):
+        ttlkit.TTL(CLASSES, backbone=backbone, views=5).predict(tmp_path / "photos", out=out)
+    model.predict(card(tmp_path / "photos", range(5)), out=out)
+    assert names(out) == list("01234")
+    assert before.created.isin(ttlkit.read_records(f"{out}.records").created).all()
+
+    pd.read_csv(out).assign(label="my own label").to_csv(out, index=False)
+    log.unlink()
+    with pytest.raises(InputError, match="edited"):
+        model.predict(tmp_path / "photos", out=out)
+
+
+def test_records_of_plain_clip_do_not_spoil_a_later_methods_confidence(backbone, out, tmp_path):
+    classes, photos = [*CLASSES, "car", "bus", "ship", "tree"], card(tmp_path / "photos", range(8))
+    ttlkit.ZeroShot(classes, backbone=backbone).predict(photos, out=out)
+    out.unlink()
+    model = ttlkit.TTL(classes, backbone=backbone, views=4, lr=0.5)
+    fresh = model.predict(photos)
+    assert (fresh.label != fresh.clip_label).any()
+    pd.testing.assert_frame_equal(model.predict(photos, out=out), fresh)

@@ -1,6 +1,7 @@
 """Weights from a file, a folder or transformers run as they were trained, or are refused."""
 
 import argparse
+import json
 
 import numpy as np
 import open_clip
@@ -118,9 +119,30 @@ def test_a_bad_file_gets_its_own_cause_and_never_the_connection(load, weights, m
     assert "connection" not in str(caught.value) and "\n" not in str(caught.value)
 
 
-def test_an_object_with_openais_weights_and_plain_gelu_gets_a_warning(load):
-    with pytest.warns(UserWarning, match="QuickGELU"):
-        Backbone(tiny_clip(quick_gelu=False), "cpu")
+def test_an_object_with_openais_weights_and_plain_gelu_gets_quick_gelu(load):
+    model = tiny_clip(quick_gelu=False).half().float()  # OpenAI's weights fit fp16
+    assert_runs_as(Backbone(model, "cpu", "fp32"), model.state_dict(), quick_gelu=True)
+    assert isinstance(model.transformer.resblocks[0].mlp.gelu, torch.nn.GELU)  # the caller's is left alone
+
+
+@pytest.mark.parametrize("spread", [1e-5, 0.2])
+def test_a_tuned_object_with_plain_gelu_must_say_its_activation(load, weights, spread):
+    model = tiny_clip(quick_gelu=False)
+    model.load_state_dict(state := tuned(model.half().float().state_dict(), spread))
+    with pytest.raises(InputError, match="quick_gelu=False"):
+        Backbone(model, "cpu")
+    for quick_gelu in (False, True):
+        assert_runs_as(Backbone(model, "cpu", "fp32", quick_gelu=quick_gelu), state, quick_gelu)
+
+
+def test_a_folder_with_plain_gelu_is_believed_only_of_tuned_weights(load, weights, tmp_path):
+    config = {"embed_dim": 24, "vision_cfg": TINY_VISION, "text_cfg": TINY_TEXT}
+    (tmp_path / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
+    torch.save(state := tuned(weights, 0.2), tmp_path / "open_clip_pytorch_model.bin")
+    assert_runs_as(Backbone(tmp_path, "cpu", "fp32"), state, quick_gelu=False)
+    torch.save(tiny_clip().half().state_dict(), tmp_path / "open_clip_pytorch_model.bin")
+    with pytest.raises(InputError, match='"quick_gelu": true'):
+        Backbone(tmp_path, "cpu")
 
 
 def test_a_folder_needs_no_prefix(tiny_weights):

@@ -53,6 +53,9 @@ DAMAGE = {
     "image": lambda batch, task: [s.image.paste(0, (0, 0, 60, 60)) for s in batch],
     "offer": lambda batch, task: batch.keep_embeddings(torch.ones(len(batch), 24)),
     "autocast": under_autocast,
+    "dtype": lambda batch, task: (torch.set_default_dtype(torch.bfloat16), batch[0].embeddings(5), task.text),
+    "matmul": lambda batch, task: (torch.set_float32_matmul_precision("medium"), batch.embeddings()),
+    "random": lambda batch, task: torch.manual_seed(1),
     "no_grad": lambda batch, task: torch.set_grad_enabled(False),
 }
 
@@ -79,6 +82,39 @@ def test_no_other_methods_row_changes(damage, tiny_weights, benchmark_folder, tm
     clean = run(others, "clean")
     assert_allclose(run([Vandal(damage), *others], "beside"), clean, atol=1e-5)
     assert_array_equal(run(others, "later"), clean)  # through the backbone that is kept between calls
+
+
+def torch_settings():
+    backends = torch.backends
+    return (
+        *(torch.get_default_dtype(), torch.zeros(1).device, torch.get_num_threads(), torch.is_grad_enabled()),
+        *(torch.get_float32_matmul_precision(), backends.cuda.matmul.allow_tf32, backends.cudnn.allow_tf32),
+        *(torch.are_deterministic_algorithms_enabled(), backends.cudnn.benchmark),
+    )
+
+
+CHANGES = """
+torch.set_default_dtype(torch.float64); torch.set_default_device("meta"); torch.set_num_threads(3)
+torch.set_grad_enabled(False); torch.use_deterministic_algorithms(True); torch.backends.cudnn.benchmark = True
+torch.backends.cuda.matmul.allow_tf32 = True; torch.backends.cudnn.allow_tf32 = False
+""".strip().replace("\n", "; ")
+
+
+@pytest.mark.parametrize("place", ["top", "check", "scores"])
+def test_torch_settings_stay_with_the_method_that_changed_them(backbone, tmp_path, place):
+    code = dict.fromkeys(["top", "check", "scores"], "pass") | {place: CHANGES}
+    (tmp_path / "mine.py").write_text(
+        f"import torch, ttlkit\n{code['top']}\n"
+        f"class Mine(ttlkit.Method):\n    def check(self, task): {code['check']}\n"
+        f"    def scores(self, batch, task):\n        {code['scores']}\n"
+        f"        assert {place == 'top'} or torch.get_default_dtype() == torch.float64\n"
+        "        return task.logits(batch.embeddings())\n"
+    )
+    before = torch_settings()
+    table = ttlkit.Classifier(CLASSES, f"{tmp_path / 'mine.py'}:Mine", backbone=backbone).predict(PHOTOS)
+    assert torch_settings() == before
+    clean = ttlkit.ZeroShot(CLASSES, backbone=backbone).predict(PHOTOS).confidence
+    assert_array_equal([table.confidence, table.clip_confidence], [clean, clean])
 
 
 class Forgetful(ttlkit.Method):

@@ -174,7 +174,7 @@ def test_a_memory_joins_calls_into_one_stream(task, benchmark_folder, tmp_path, 
         with Store(tmp_path / "out" if stored else None) as store:
             work = Work(jobs, items, store, memory=memory)
             work.compute(task, progress=False)
-            return work.rows().confidence.tolist()
+            return work.rows()["confidence"].to_pylist()
 
     unbroken, memory = confidences(items), StreamMemory()
     confidences(items[7:])  # stored rows of a stream that starts there must not be reused

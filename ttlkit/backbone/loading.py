@@ -3,7 +3,6 @@
 import copy
 import logging
 import math
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +12,7 @@ import torch
 
 from ttlkit.backbone import from_transformers
 from ttlkit.backbone.checkpoint_files import load_file
-from ttlkit.backbone.openai_weights import descends_from_openai
+from ttlkit.backbone.openai_weights import descends_from_openai, is_openai_unchanged
 from ttlkit.support.backbone_names import file_in, folder_in
 from ttlkit.support.errors import InputError
 
@@ -32,10 +31,10 @@ def load_model(name: str) -> tuple[Any, Any]:
     return model.eval().requires_grad_(False), tokenizer
 
 
-def adopt_model(model: Any, untrained: bool) -> Any:
+def adopt_model(model: Any, untrained: bool, quick_gelu: bool | None) -> Any:
     """A frozen fp32 copy of the caller's model, which itself stays as it is."""
     if type(model).__name__ in ("OptimizedModule", "DataParallel", "DistributedDataParallel"):
-        return adopt_model(next(model.children()), untrained)
+        return adopt_model(next(model.children()), untrained, quick_gelu)
     is_transformers = any(kind.__name__ == "CLIPModel" for kind in type(model).__mro__)
     if not (is_transformers or hasattr(model, "visual")) or not hasattr(model, "logit_scale"):
         raise InputError(
@@ -50,7 +49,7 @@ def adopt_model(model: Any, untrained: bool) -> Any:
         )
     with torch.random.fork_rng(devices=[]):
         own = from_transformers.convert(model) if is_transformers else copy.deepcopy(model)
-    _warn_of_wrong_activation(own)
+    _settle_activation(own, quick_gelu)
     return own.float().eval().requires_grad_(False)
 
 
@@ -103,7 +102,12 @@ def _from_folder(folder: Path) -> tuple[Any, Any]:
             with _SkipInitialisation():
                 model = open_clip.create_model(f"local-dir:{folder}", require_pretrained=True)
             tokenizer = open_clip.get_tokenizer(f"local-dir:{folder}")
-    _warn_of_wrong_activation(model)
+    # A tuned model's configuration says how it was tuned, so only the original weights can contradict it.
+    if _has_plain_gelu(model) and is_openai_unchanged(model.state_dict()):
+        raise InputError(
+            f"{folder} holds OpenAI's weights, but its configuration lacks their QuickGELU activation; "
+            'add "quick_gelu": true to its model_cfg, or name the model, as in ViT-B-16/openai.'
+        )
     return model, tokenizer
 
 
@@ -121,15 +125,26 @@ def _tokenizer(architecture: str) -> Any:
         return open_clip.get_tokenizer(architecture, config=PretrainedConfig())
 
 
-def _warn_of_wrong_activation(model: Any) -> None:
-    """The user chose the activation here, and may have fine-tuned with it, so it is not overruled."""
-    has_quick_gelu = any(type(part).__name__ == "QuickGELU" for part in model.modules())
-    if not has_quick_gelu and descends_from_openai(model.state_dict()):
-        warnings.warn(
-            "This model has OpenAI's weights but not their QuickGELU activation, which costs accuracy unless "
-            "it was fine-tuned so; create it with force_quick_gelu=True, or name it, as in ViT-B-16/openai.",
-            stacklevel=2,
-        )
+def _settle_activation(model: Any, quick_gelu: bool | None) -> None:
+    """open_clip gives OpenAI's weights plain GELU unless it is told otherwise, and that costs accuracy."""
+    from open_clip.transformer import QuickGELU
+
+    if quick_gelu is None:
+        if not _has_plain_gelu(model) or not descends_from_openai(model.state_dict()):
+            return
+        if not is_openai_unchanged(model.state_dict()):
+            raise InputError(
+                "This model was tuned from OpenAI's weights, which need the QuickGELU activation, but it has "
+                "plain GELU. If it was tuned with plain GELU, pass Backbone(model, quick_gelu=False); "
+                "otherwise pass Backbone(model, quick_gelu=True)."
+            )
+    for name, part in list(model.named_modules()):
+        if isinstance(part, torch.nn.GELU | QuickGELU):
+            model.set_submodule(name, torch.nn.GELU() if quick_gelu is False else QuickGELU())
+
+
+def _has_plain_gelu(model: Any) -> bool:
+    return any(isinstance(part, torch.nn.GELU) for part in model.modules())
 
 
 @contextmanager

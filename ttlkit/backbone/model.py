@@ -33,6 +33,8 @@ class Backbone:
         precision: `"fp32"`, `"bf16"` or `"fp16"`; the fastest safe one by default.
         tokenizer: For an open_clip model object that does not use CLIP's own.
         untrained: Whether to accept a model object whose weights are still random.
+        quick_gelu: Whether a model object's weights need the QuickGELU activation, as OpenAI's do, or
+            plain GELU. By default the object keeps its own, unless it holds OpenAI's weights.
     """
 
     def __init__(
@@ -43,14 +45,17 @@ class Backbone:
         *,
         tokenizer: Any = None,
         untrained: bool = False,
+        quick_gelu: bool | None = None,
     ) -> None:
         self.device = choose_device(device)
         self.precision = choose_precision(precision, self.device)
         if isinstance(model, str | os.PathLike):
+            if tokenizer is not None or quick_gelu is not None:
+                raise InputError("`tokenizer` and `quick_gelu` are for a model object; a name settles both.")
             self.frozen, self.tokenizer = load_model(os.fspath(model))
             self.name = backbone_name(os.fspath(model))
         else:
-            self.frozen = adopt_model(model, untrained)
+            self.frozen = adopt_model(model, untrained, quick_gelu)
             if tokenizer is None and getattr(self.frozen, "vocab_size", CLIP_TOKENS) != CLIP_TOKENS:
                 raise InputError(
                     "This model does not use CLIP's tokenizer; pass its own, as in "

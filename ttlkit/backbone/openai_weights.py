@@ -25,11 +25,22 @@ _AGREEMENT = 0.72
 
 def descends_from_openai(state: Mapping[str, Tensor]) -> bool:
     """Whether a state dict, with open_clip's keys, holds OpenAI's weights or ones tuned from them."""
+    return state.keys() >= EXTRA_KEYS or _agreement(state) >= _AGREEMENT
+
+
+def is_openai_unchanged(state: Mapping[str, Tensor]) -> bool:
+    """Whether they were not tuned. OpenAI published its matrices in fp16, and tuning adds further digits."""
+    matrices = (w for key, w in state.items() if ".resblocks." in key and w.ndim == 2)
+    return _agreement(state) == 1 and all(torch.equal(w, w.half().to(w.dtype)) for w in matrices)
+
+
+def _agreement(state: Mapping[str, Tensor]) -> float:
+    """The share of the signs that agree with those of the closest of OpenAI's models."""
     if not all(layer in state for layer in _LAYERS):
-        return False
+        return 0
     known = (np.unpackbits(np.frombuffer(bytes.fromhex(signs), np.uint8)) for signs in _SIGNS.values())
     found = signs_of(state)
-    return state.keys() >= EXTRA_KEYS or any((found == signs).mean() >= _AGREEMENT for signs in known)
+    return max(float((found == signs).mean()) for signs in known)
 
 
 def signs_of(state: Mapping[str, Tensor]) -> np.ndarray:

@@ -18,16 +18,19 @@ from typing import Any, NamedTuple
 import pandas as pd
 from filelock import FileLock
 
-from ttlkit.classifier.answers import FIELDS, Answers
+from ttlkit.classifier.answers import FIELDS, Answers, Record, records_in
 from ttlkit.inputs.file_digests import FileDigests
 from ttlkit.inputs.items import Item
-from ttlkit.records.store import SAVE_EVERY
+from ttlkit.records.format import Row
+from ttlkit.records.store import SAVE_EVERY, Store, with_keys
+from ttlkit.support.digests import digest
 from ttlkit.support.errors import InputError
 from ttlkit.support.files import replacing
 from ttlkit.support.spreadsheet import ENCODING, as_text
 
 Cells = list[str]
 
+_OTHER_RUN = "they come from other classes, another method or other settings"
 _WORK_PER_SAVE = 20  # a long file is saved less often, so that saving takes a twentieth of the time at most
 
 
@@ -58,12 +61,12 @@ def records_folder(out: Path) -> Path:
 class AnswerFile:
     """Brings one call's answers into a CSV file. Call `admit` first."""
 
-    def __init__(self, path: Path, answers: Answers) -> None:
-        self._path, self._answers = path, answers
+    def __init__(self, path: Path, answers: Answers, store: Store) -> None:
+        self._path, self._answers, self._store = path, answers, store
         self._log = records_folder(path) / ".rows.json"
         self._lock = FileLock(self._log.with_suffix(".lock"))  # other runs may be given the same file
         self._items: dict[str, Item] = {}
-        self._records: list[dict[str, Any]] = []
+        self._records: list[Record] = []
         self._next_save = time.monotonic() + SAVE_EVERY
 
     def admit(self, items: Sequence[Item]) -> list[Item]:
@@ -84,18 +87,18 @@ class AnswerFile:
         self._items = {item.id: item for item in items}
         return items
 
-    def add(self, records: list[dict[str, Any]]) -> None:
+    def add(self, rows: list[Row]) -> None:
         """Take new records, and save them if it is time."""
-        self._records += records
+        self._records += [Record._make(row[field] for field in FIELDS) for row in rows]
         if (start := time.monotonic()) >= self._next_save:
             # On Windows, Excel locks a file that it shows. The rows then wait until it is closed.
             with suppress(PermissionError):
-                self._save(pd.DataFrame(self._records, columns=FIELDS))
+                self._save(self._records)
                 self._records = []
             end = time.monotonic()
             self._next_save = end + max(SAVE_EVERY, _WORK_PER_SAVE * (end - start))
 
-    def save(self, records: pd.DataFrame) -> None:
+    def save(self, records: list[Record]) -> None:
         """Save these records now."""
         try:
             self._save(records)
@@ -104,9 +107,8 @@ class AnswerFile:
                 f"Cannot write {self._path}; close it in other programs, and run the same command again."
             ) from error
 
-    def _save(self, records: pd.DataFrame) -> None:
-        of_clip = records[records.key == self._answers.keys[-1]]  # CLIP's only input is the photo
-        contents, new = dict(zip(of_clip.image, of_clip.inputs)), {}
+    def _save(self, records: list[Record]) -> None:
+        contents, new = {record.image: _content(record) for record in records}, {}
         for image, line in self._answers.lines(records).items():
             new[image] = Written(
                 _place(self._items[image]), contents[image], list(map(_cell, [image, *line]))
@@ -158,12 +160,11 @@ class AnswerFile:
         """The file's rows, header included, and their log. Without a file, both start afresh."""
         if not self._path.exists() or not self._path.stat().st_size:
             return [], {}
-        try:
+        saved = None
+        with suppress(FileNotFoundError, ValueError):
             saved = json.loads(self._log.read_bytes())
-        except (FileNotFoundError, ValueError) as error:
-            raise _occupied(self._path, "there is no log of the rows that `predict` wrote there") from error
-        if saved["keys"] != list(self._answers.keys):
-            raise _occupied(self._path, "they come from other classes, another method or other settings")
+        if saved and saved["keys"] != list(self._answers.keys):
+            raise _occupied(self._path, _OTHER_RUN)
         try:
             text = self._path.read_bytes().decode(ENCODING)
             rows = list(csv.reader(io.StringIO(text, newline="")))
@@ -171,7 +172,25 @@ class AnswerFile:
             raise _occupied(self._path, "it is no longer saved as CSV in UTF-8") from error
         if not rows or rows[0][: len(self._answers.columns)] != self._answers.columns:
             raise _occupied(self._path, "its columns, or the commas between them, were changed")
+        if not saved:
+            return rows, self._rebuilt_log(rows[1:])
         return rows, {name: Written(*written) for name, written in saved["rows"].items()}
+
+    def _rebuilt_log(self, rows: list[Cells]) -> dict[str, Written]:
+        """Without a log, a file is taken on only if the records give each of its rows that row's label."""
+        stored = records_in(with_keys(self._store.table(), self._answers.keys[:1]))
+        labels, log = [*map(as_text, self._answers.names), ""], {}  # a failed photo has the prediction -1
+        known = {(as_text(record.image), labels[record.prediction]): record for record in stored}
+        for row in filter(any, rows):
+            if not (record := known.get(tuple(row[:2]))):  # type: ignore[arg-type]
+                raise _occupied(self._path, f"{_OTHER_RUN}, or were edited and have no log")
+            log[record.image] = Written("", _content(record), row[: len(self._answers.columns)])
+        return log
+
+
+def _content(record: Record) -> str:
+    """The digest of the photo, with which the record's inputs start."""
+    return record.inputs[: len(digest())]
 
 
 def _place(item: Item) -> str:

@@ -1,15 +1,16 @@
 """Turning the records of a user's photos into the table that `predict` returns."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 
-class _Record(NamedTuple):
+class Record(NamedTuple):
     """The columns of a record that `predict` reads."""
 
     key: str
@@ -21,7 +22,13 @@ class _Record(NamedTuple):
     error: str
 
 
-FIELDS = list(_Record._fields)
+FIELDS = list(Record._fields)
+
+
+def records_in(rows: pa.Table) -> list[Record]:
+    """Plain tuples. For a call with one photo, a detour through pandas would take longer than a GPU does."""
+    return list(map(Record._make, zip(*(rows[field].to_numpy().tolist() for field in FIELDS), strict=True)))
+
 
 # These methods make themselves surer of their answer, so their probability is high whether or not they
 # are right. The table gives plain CLIP's probability of their label instead; the records keep their own.
@@ -29,7 +36,7 @@ OVERCONFIDENT = frozenset(
     {"ttl", "ttl-fast", "tpt", "tpt-augmix", "text-lora", "visual-prompt", "multimodal-prompt"}
     | {"promptalign", "promptalign-trained", "zero", "mta"}
 )
-_CLIP_RANKS = 10  # how many of CLIP's probabilities are recorded for that purpose
+CLIP_RANKS = 10  # how many more of CLIP's probabilities are recorded for that purpose
 
 
 @dataclass(frozen=True)
@@ -47,15 +54,9 @@ class Answers:
         clip = ["clip_label", "clip_confidence"] * (len(self.keys) - 1)
         return ["image", "label", "confidence", *ranks, *clip, "error"]
 
-    @property
-    def ranks_to_record(self) -> int:
-        """How many of its likeliest classes each record must hold."""
-        return self.top_k + _CLIP_RANKS * self.overconfident
-
-    def lines(self, records: pd.DataFrame) -> dict[str, list[Any]]:
+    def lines(self, records: Iterable[Record]) -> dict[str, list[Any]]:
         """The cells after `image`, for each image that has a record of both the method and CLIP."""
-        every = map(_Record._make, zip(*(records[field].tolist() for field in FIELDS), strict=True))
-        found = {(record.key, record.image): record for record in every}
+        found = {(record.key, record.image): record for record in records}
         images = [image for key, image in found if key == self.keys[0] and (self.keys[-1], image) in found]
         return {
             image: self._line(found[self.keys[0], image], found[self.keys[-1], image]) for image in images
@@ -68,10 +69,10 @@ class Answers:
             {name: np.array(cells, "float32") if "confidence" in name else cells for name, cells in columns}
         )
 
-    def _line(self, own: _Record, clip: _Record) -> list[Any]:
+    def _line(self, own: Record, clip: Record) -> list[Any]:
         answers = _likeliest(own, self.top_k)
         if self.overconfident:
-            known = dict(_likeliest(clip, self.ranks_to_record))
+            known = dict(_likeliest(clip, self.top_k + CLIP_RANKS))
             # A class that is not listed is no likelier than the last one, or than all that is left.
             unlisted = max(0, min([*known.values(), 1 - sum(known.values())]))
             answers = [(index, known.get(index, unlisted)) for index, _ in answers]
@@ -84,7 +85,7 @@ class Answers:
         return [*cells, own.error]
 
 
-def _likeliest(record: _Record, count: int) -> list[tuple[int, float]]:
+def _likeliest(record: Record, count: int) -> list[tuple[int, float]]:
     """Up to `count` classes with their probabilities, likeliest first. A photo that failed has none."""
     if record.prediction < 0:
         return []

@@ -13,11 +13,11 @@ from PIL import Image
 from ttlkit.backbone.shared import BackboneSpec, get_backbone
 from ttlkit.classifier import DEFAULT_METHOD
 from ttlkit.classifier.answer_file import AnswerFile, records_folder
-from ttlkit.classifier.answers import FIELDS, OVERCONFIDENT, Answers
+from ttlkit.classifier.answers import CLIP_RANKS, FIELDS, OVERCONFIDENT, Answers, records_in
 from ttlkit.classifier.gallery import check_gallery, save_gallery
 from ttlkit.classifier.overview import Labels, Overview, true_labels
-from ttlkit.evaluation.jobs import Setup, make_jobs
-from ttlkit.evaluation.private import isolated, task_for
+from ttlkit.evaluation.jobs import Job, Setup
+from ttlkit.evaluation.private import checked_task, isolated
 from ttlkit.evaluation.specs import Spec, configure, parse_method
 from ttlkit.evaluation.streams import StreamMemory
 from ttlkit.evaluation.work import Work
@@ -25,7 +25,7 @@ from ttlkit.inputs.classes import DEFAULT_TEMPLATE, user_classes
 from ttlkit.inputs.images import Photo, open_image
 from ttlkit.inputs.items import Item, Photos, items_of
 from ttlkit.methods import ttl
-from ttlkit.methods.base import Need, WholeSet
+from ttlkit.methods.base import Method, Need, WholeSet
 from ttlkit.methods.clip import CLIP
 from ttlkit.records.format import warn_of_undetected
 from ttlkit.records.store import Store
@@ -84,8 +84,7 @@ class Classifier:
         self.backbone, self._precision = get_backbone(backbone, device, precision), precision
         self.backbone.tokenize(self.classes.prompts)
         self.task = Task(self.backbone, self.classes, check_seed(seed))
-        with isolated(self.backbone.device):
-            self.method.check(task_for(self.method, self.task))
+        checked_task(self.method, self.task)
 
     def predict(
         self,
@@ -173,25 +172,30 @@ class Classifier:
         top_k, count = min(top_k, len(self.classes.names)), len({item.id for item in given})
         if memory is None:  # otherwise later calls bring more photos
             self.method.check_count(count)
-        # A stored record holds only as many classes as were asked for, so another top_k needs other records.
-        split = f"top {top_k}" if out else ""
-        setup = Setup("photos", self.classes, self.backbone.name, self.task.seed, split, total=count)
-        jobs = make_jobs([self.method, CLIP()], setup)
-        keys = [job.key for job in jobs]
-        answers = Answers(self.classes.names, keys, top_k, self.method.name in OVERCONFIDENT)
+        overconfident = self.method.name in OVERCONFIDENT
+        clip_ranks = top_k + CLIP_RANKS * overconfident
+
+        def job(method: Method, ranks: int) -> Job:
+            # A stored record holds only so many classes, so its key says how many.
+            split = f"top {ranks}" if out else ""
+            setup = Setup("photos", self.classes, self.backbone.name, self.task.seed, split, total=count)
+            return Job(method, setup)
+
+        jobs = [job(self.method, top_k), *[job(CLIP(), clip_ranks)] * (self.method != CLIP())]
+        answers = Answers(self.classes.names, [each.key for each in jobs], top_k, overconfident)
         with Store(out and records_folder(out)) as store:
-            file = AnswerFile(out, answers) if out else None
+            file = AnswerFile(out, answers, store) if out else None
             named = file.admit(given) if file else given
             items = list({item.id: item for item in named}.values())
             work = Work(jobs, items, store, precision=self._precision, memory=memory)
             if file:
-                file.save(work.rows(FIELDS))
+                file.save(records_in(work.rows(FIELDS)))
             on_rows = file.add if file else None
-            work.compute(self.task, progress=progress, top_k=answers.ranks_to_record, on_rows=on_rows)
-            rows = work.rows(FIELDS)
+            work.compute(self.task, progress=progress, top_k=clip_ranks, on_rows=on_rows)
+            rows = records_in(work.rows(FIELDS))
             if file:
                 file.save(rows)
-        warn_of_undetected(rows)
+        warn_of_undetected((row.image for row in rows), (row.details for row in rows))
         found = answers.lines(rows)
         lines = [[item.id, *found[stored.id]] for item, stored in zip(given, named, strict=True)]
         for image, *_, error in lines:

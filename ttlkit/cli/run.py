@@ -87,7 +87,7 @@ def run(args: Namespace) -> int:
         # A launcher kills the other processes as soon as one exits with an error.
         print(f"Process {os.environ.get('RANK', 0)} is done. When all are, run: ttlkit report {args.out}")
         return 0
-    warn_of_undetected(records)
+    warn_of_undetected(records.image, records.details)
     if (records.prediction >= 0).any():
         print(as_terminal(records))
     failed = records[records.prediction < 0].drop_duplicates(["dataset", "image"])

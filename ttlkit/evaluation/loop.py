@@ -16,7 +16,8 @@ import ttlkit
 from ttlkit.evaluation.decoding import Decoder, Loaded, sharing_order
 from ttlkit.evaluation.features import Features
 from ttlkit.evaluation.plans import RETRIED, Demand, Plan
-from ttlkit.evaluation.scoring import Outcome, Scorer, isolated
+from ttlkit.evaluation.private import isolated
+from ttlkit.evaluation.scoring import Outcome, Scorer
 from ttlkit.evaluation.streams import Stream, StreamMemory
 from ttlkit.evaluation.whole_sets import WholeSetRun
 from ttlkit.inputs.file_digests import FileDigests
@@ -42,13 +43,8 @@ class Loop:
         top_k: int,
         on_rows: Callable[[list[Row]], None] | None,
     ) -> None:
-        self.items, self.backbone, self.store, self.digests = (
-            plans[0].images.items,
-            task.backbone,
-            store,
-            digests,
-        )
-        self.top_k, self.on_rows = top_k, on_rows
+        self.items, self.backbone = plans[0].images.items, task.backbone
+        self.store, self.digests, self.top_k, self.on_rows = store, digests, top_k, on_rows
         device = self.backbone.device
         self._device = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
         self._features: dict[str, Features] = {}

@@ -14,6 +14,7 @@ from ttlkit.evaluation.jobs import Job
 from ttlkit.evaluation.work import Work
 from ttlkit.inputs.file_digests import FileDigests
 from ttlkit.inputs.items import Item
+from ttlkit.records.format import tidy
 from ttlkit.records.store import Store
 from ttlkit.task import Task
 
@@ -57,7 +58,7 @@ class Run:
             print(f"{name}, {len(self.items):,} of {setup.total:,} {kind}: {counts}", file=sys.stderr)
         if work.missing:
             work.compute(self._task(), progress=progress, cache=shared.cache, share=(rank, processes))
-        return work.rows()
+        return tidy(work.rows().to_pandas())
 
     def _work(self) -> Work:
         shared = self.resources

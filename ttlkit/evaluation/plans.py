@@ -41,9 +41,8 @@ class Plan:
     def __init__(self, job: Job, images: Images, stored: pa.Table, past: str = "") -> None:
         self.job, self.images = job, images
         items, content = images.items, images.content
-        self._others: list[
-            str
-        ] = []  # for each position, a digest of the other images that its row depends on
+        # For each position, a digest of the other images that its row depends on.
+        self._others: list[str] = []
         if job.streaming:
             self._others = list(accumulate(map(content, range(len(items))), digest, initial=past))
         elif job.whole_set:

@@ -16,6 +16,7 @@ from torch.nn import functional as F
 
 from ttlkit.backbone import Backbone
 from ttlkit.evaluation.snapshot import Snapshot
+from ttlkit.evaluation.torch_settings import TorchSettings
 from ttlkit.methods.base import Method
 from ttlkit.sample import Batch, Sample
 from ttlkit.task import Task
@@ -34,14 +35,28 @@ def is_built_in(method: Method) -> bool:
     return type(method).__module__.startswith(("ttlkit.methods.", "ttlkit.baselines."))
 
 
-def task_for(method: Method, task: Task) -> Task:
-    """The shared task for a built-in method, and a new private one for a user's."""
-    return task if is_built_in(method) else PrivateTask(task)
+def checked_task(method: Method, task: Task) -> Task:
+    """Run the method's `check`, and return its task: the shared one if it is built in, else a private one."""
+    with isolated(task.backbone.device):  # a check may prepare tensors that the steps will use
+        if is_built_in(method):
+            method.check(task)
+            return task
+        private = PrivateTask(task)
+        with private.torch_settings.applied():
+            private.prepare(lambda: method.check(private))
+        return private
+
+
+@contextmanager
+def _as_shared(backbone: Backbone) -> Iterator[None]:
+    """For work that other methods will use, in which this method's autocast and settings may have no part."""
+    assert isinstance(backbone, PrivateBackbone)
+    with backbone.shared_settings.applied(), isolated(backbone.device):
+        yield
 
 
 def _copy_of(backbone: Backbone, compute: Callable[[], Tensor]) -> Tensor:
-    """A copy of a shared result, which the method's own autocast has had no part in."""
-    with isolated(backbone.device):
+    with _as_shared(backbone):
         return compute().clone()
 
 
@@ -50,13 +65,11 @@ class PrivateBackbone(Backbone):
 
     def __init__(self, shared: Backbone, snapshot: Snapshot, copies: dict[str, Any]) -> None:
         self._shared, self._snapshot, self._copies = shared, snapshot, copies
+        self.shared_settings = TorchSettings()
         for name in ("name", "device", "precision", "scale", "bias", "chunk", "framing", "_stages"):
             setattr(self, name, getattr(shared, name))
-        self.has_clip_text, self.mean, self.std = (
-            shared.has_clip_text,
-            shared.mean.clone(),
-            shared.std.clone(),
-        )
+        self.has_clip_text = shared.has_clip_text
+        self.mean, self.std = shared.mean.clone(), shared.std.clone()
         snapshot.watch((self.mean, self.std))
 
     @cached_property
@@ -75,16 +88,19 @@ class PrivateBackbone(Backbone):
     def fp32(self) -> Backbone:
         if self.precision == "fp32":
             return self
-        return PrivateBackbone(self._shared.fp32, self._snapshot, self._copies)
+        with _as_shared(self):
+            return PrivateBackbone(self._shared.fp32, self._snapshot, self._copies)
 
     def encode_images(self, pixels: Tensor) -> Tensor:
         if "model" in self._copies:
             return F.normalize(self.model.encode_image(pixels).float(), dim=-1)
-        return self._shared.encode_images(pixels)
+        with self.shared_settings.applied():  # the first pass prepares weights that all methods then use
+            return self._shared.encode_images(pixels)
 
     def encode_text(self, prompts: Sequence[str], unit: bool = True) -> Tensor:
         if "model" not in self._copies:
-            return self._shared.encode_text(prompts, unit)
+            with self.shared_settings.applied():
+                return self._shared.encode_text(prompts, unit)
         tokens = self.tokenize(prompts)
         (embeddings,) = self.chunked(
             lambda part: (self.model.encode_text(tokens[part]).float(),), len(tokens)
@@ -111,7 +127,7 @@ class PrivateTask(Task):
     def __init__(
         self, shared: Task, backbone: Backbone | None = None, snapshot: Snapshot | None = None
     ) -> None:
-        self._shared, self.snapshot = shared, snapshot or Snapshot()
+        self._shared, self.snapshot, self.torch_settings = shared, snapshot or Snapshot(), TorchSettings()
         super().__init__(
             backbone or PrivateBackbone(shared.backbone, self.snapshot, {}), shared.classes, shared.seed
         )
@@ -122,7 +138,9 @@ class PrivateTask(Task):
         if self.backbone.precision == "fp32":
             return self
         shared = self._shared.fp32.with_access(self._training, self.data)
-        return PrivateTask(shared, self.backbone.fp32, self.snapshot)
+        twin = PrivateTask(shared, self.backbone.fp32, self.snapshot)
+        twin.torch_settings = self.torch_settings
+        return twin
 
     @cached_property
     def text(self) -> Tensor:  # type: ignore[override]
@@ -202,7 +220,7 @@ class PrivateBatch(Batch):
         return _copy_of(self[0].backbone, self._shared().pixels)
 
     def hidden(self, block: int, n: int) -> None:
-        with isolated(self[0].backbone.device):
+        with _as_shared(self[0].backbone):
             self._shared().hidden(block, n)
 
     def _shared(self) -> Batch:

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from ttlkit.backbone.overflow import finite
 from ttlkit.evaluation.jobs import Job
-from ttlkit.evaluation.private import PrivateBatch, PrivateSample, PrivateTask, is_built_in, isolated
+from ttlkit.evaluation.private import PrivateBatch, PrivateSample, PrivateTask, checked_task, isolated
 from ttlkit.inputs.items import Item
 from ttlkit.methods.base import Need, Scores, Streaming
 from ttlkit.sample import Batch, Sample
@@ -42,15 +42,10 @@ class Scorer:
         self.method, self.state, self.device = job.method, dict[str, Any](), task.backbone.device
         self.resumable, self._one_at_a_time = True, False
         self._history = self.method.history if isinstance(self.method, Streaming) else 0
-        self._task, self._fp32_task = (t.with_access(job.training, job.data) for t in (task, task.fp32))
+        self._task = checked_task(self.method, task.with_access(job.training, job.data))
+        is_private = isinstance(self._task, PrivateTask)
+        self._fp32_task = self._task.fp32 if is_private else task.fp32.with_access(job.training, job.data)
         self._fp32_backbone = task.backbone.fp32
-        with isolated(self.device):  # a check may prepare tensors that the steps will use
-            if is_built_in(self.method):
-                self.method.check(self._task)
-            else:
-                private = PrivateTask(self._task)
-                self._task, self._fp32_task = private, private.fp32
-                private.prepare(lambda: self.method.check(private))
 
     def __call__(self, samples: list[Sample], items: list[Item], replay: bool = False) -> list[Outcome]:
         for fp32 in (False, True):
@@ -81,7 +76,7 @@ class Scorer:
         if len(samples) <= 1 or not self._one_at_a_time:
             batch = PrivateBatch(PrivateSample(sample, task.backbone) for sample in samples)
             try:
-                with isolated(self.device), task.snapshot.noting_optimizers():
+                with task.torch_settings.applied(), isolated(self.device), task.snapshot.noting_optimizers():
                     result = step(self._described(batch, items), task)
             finally:
                 had_learned = self._clean_up(task)

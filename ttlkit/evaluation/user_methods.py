@@ -18,6 +18,7 @@ from typing import Any
 
 import torch
 
+from ttlkit.evaluation.torch_settings import TorchSettings
 from ttlkit.methods.base import Method, Streaming, WholeSet
 from ttlkit.support.digests import digest, file_digest
 from ttlkit.support.errors import InputError
@@ -42,7 +43,8 @@ def load_class(path: Path, name: str) -> type[Method]:
     module.__file__ = filename
     sys.modules[module.__name__] = module  # dataclasses resolve their annotations through it
     try:
-        with _fresh_imports(str(path.resolve().parent)):
+        # What the file sets at its top must not reach the other methods.
+        with _fresh_imports(str(path.resolve().parent)), TorchSettings().applied(), torch.enable_grad():
             exec(compile(source, filename, "exec"), vars(module))
             with contextlib.suppress(Exception):  # reading it brings in what its functions import
                 _Reader(module.__name__).read(vars(module)[name])

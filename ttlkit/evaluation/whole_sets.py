@@ -35,13 +35,8 @@ class Gatherer:
         items: Sequence[Item],
         names: Sequence[str],
     ) -> None:
-        self.features, self.names, self._step, self._scorer, self._items = (
-            features,
-            names,
-            step,
-            scorer,
-            items,
-        )
+        self.features, self.names = features, names
+        self._step, self._scorer, self._items = step, scorer, items
         self.errors: dict[int, str] = {}  # why the image at a position has no features
 
     def missing(self, positions: Sequence[int]) -> set[int]:

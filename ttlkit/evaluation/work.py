@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
-import pandas as pd
 import pyarrow as pa
 
 from ttlkit.evaluation import orders
@@ -15,7 +14,7 @@ from ttlkit.evaluation.scoring import Scorer
 from ttlkit.evaluation.streams import StreamMemory
 from ttlkit.inputs.file_digests import FileDigests
 from ttlkit.inputs.items import Item
-from ttlkit.records.format import SCHEMA, Row, tidy
+from ttlkit.records.format import SCHEMA, Row
 from ttlkit.records.store import Store, with_keys
 from ttlkit.task import Task
 
@@ -89,12 +88,10 @@ class Work:
         if shared:  # the other processes may not have replaced their stale rows yet
             self._plans = self._plan(self._stored(_FOR_PLANS))
 
-    def rows(self, columns: Sequence[str] = SCHEMA.names) -> pd.DataFrame:
+    def rows(self, columns: Sequence[str] = SCHEMA.names) -> pa.Table:
         """The rows that are valid now, job by job, in the order of the images. Fewer columns are quicker."""
         pairs = zip(self._plans, self._stored(["image", *columns]), strict=True)
-        return tidy(
-            pa.concat_tables(plan.valid_rows(rows) for plan, rows in pairs).select(columns).to_pandas()
-        )
+        return pa.concat_tables(plan.valid_rows(rows) for plan, rows in pairs).select(columns)
 
     def _stored(self, columns: Sequence[str]) -> list[pa.Table]:
         """Each job's stored rows."""

@@ -1,6 +1,7 @@
 """The record format: one row per image and method. `book/records.md` documents it for users."""
 
 import warnings
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -64,9 +65,9 @@ def tidy(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(**trimmed).reset_index(drop=True)
 
 
-def warn_of_undetected(rows: pd.DataFrame) -> None:
+def warn_of_undetected(images: Iterable[str], details: Iterable[str]) -> None:
     """Where a detector finds nothing the whole image is used, so the answer is plain CLIP's."""
-    if count := rows.image[rows.details.str.contains('"found":false', regex=False)].nunique():
+    if count := len({image for image, text in zip(images, details, strict=True) if '"found":false' in text}):
         warnings.warn(
             f"Nothing was detected in {count} of the images, so they were used whole.", stacklevel=3
         )

@@ -163,7 +163,7 @@ def _t_interval(mean: float, error: float, freedom: float) -> Estimate:
 
 
 def _wilson(share: Any, images: Any, alpha: float) -> tuple[Any, Any]:
-    """Wilson's interval. SciPy's takes whole counts only, and a score that is a mean over seeds is not one."""
+    """Wilson's interval. SciPy's takes whole counts only, and a mean over seeds is not one."""
     pull = stats.norm.isf(alpha / 2) ** 2 / images
     centre, margin = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     return np.maximum((centre - margin) / (1 + pull), 0), (centre + margin) / (1 + pull)
