@@ -1,6 +1,10 @@
 """`consensus` against its equations written out plainly, and on folders whose right answers are known."""
 
+from dataclasses import asdict
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from clustered_embeddings import clustered
@@ -27,9 +31,12 @@ def plain_consensus(f, t, c):
     (n, d), classes = f.shape, len(t)
     y = softmax(100 * f @ t.T, 1)
     classmates = sum(y[i] @ y[j] for i in range(n) for j in range(n) if i != j) / n
-    trust = classmates / (classmates + c.classmates)
-    coverage = (np.exp(entropy(y.mean(0))) - 1) / (classes - 1)
+    trust = 1 / (1 + (c.classmates / classmates) ** 4)
+    centred = f @ (t - t.mean(0)).T
+    variety = centred.var(0).sum() / (centred**2).mean(0).sum()
+    coverage = (np.exp(entropy(y.mean(0))) - 1) / (classes - 1) * variety**0.5
     full = expit((coverage - c.coverage) / c.coverage_width) * classes / (classes + c.short_list)
+    few = (1 - full) * classmates / (classmates + 1)
 
     covariance = np.cov(f.T)
     shrunk = covariance * d / np.trace(covariance) + (0.2 + 0.6 * d / n) * np.eye(d)
@@ -38,7 +45,8 @@ def plain_consensus(f, t, c):
     near = [np.argsort(-x @ x[i])[1 : c.neighbours + 1] for i in range(n)]
     mutual = [[j for j in near[i] if i in near[j]] for i in range(n)]
 
-    start = c.prompts**trust * 100 * f @ t.T + trust * full * c.contrast * x @ prompts.T
+    softening = np.interp(full, [0, 1], [c.prompts, c.full_prompts]) ** trust
+    start = softening * 100 * f @ t.T + trust * full * c.contrast * x @ prompts.T
     logits, crowding = start.copy(), 0
     for _ in range(c.rounds):
         z = softmax(logits, 1)
@@ -48,22 +56,20 @@ def plain_consensus(f, t, c):
             others = np.arange(n) != i
             sums = z[others].T @ x[others]
             likeness = sums @ x[i] / np.sqrt((sums**2).sum(1) + 0.1)
-            logits[i] = start[i] + trust * (
-                (c.likeness + full * c.full_likeness) * likeness
-                + c.agreement * votes[mutual[i]].sum(0) / (len(mutual[i]) + 1)
-                - full * c.damping * crowding
-                + (1 - full) * c.favour * np.log(z[others].sum(0) + 0.5)
-            )
+            agreement = votes[mutual[i]].sum(0) / (len(mutual[i]) + 1)
+            presence = -np.log1p(5 * classmates / (z[others].sum(0) + 0.4))
+            evidence = full * (c.likeness * likeness - c.damping * crowding) + c.agreement * agreement
+            logits[i] = start[i] + trust * evidence + few * c.favour * presence
     z = softmax(logits, 1)
     backing = ((z * y).sum(0) + 1e-3) / (z.sum(0) + 1e-3)
     return softmax(logits * (c.sharpness * backing[z.argmax(1), None] ** c.doubt) ** trust, 1)
 
 
-def accuracies(sizes, prompt_error):
-    """Of the prompts alone and of consensus, in percent, over several folders."""
+def accuracies(sizes):
+    """Of the prompts alone and of consensus, in percent, with prompts about as biased as CLIP's."""
     scores = []
     for seed in range(12):
-        features, labels, task = clustered(sizes, seed, prompt_error=prompt_error)
+        features, labels, task = clustered(sizes, seed, bias=0.4)
         both = task.logits(features), Consensus().label(features, task)
         scores.append([100 * (logits.argmax(1) == labels).float().mean() for logits in both])
     return np.mean(scores, 0)
@@ -78,13 +84,13 @@ def test_it_follows_its_equations(sizes):
 
 @pytest.mark.parametrize("sizes", [[30] * 10, [30] * 3 + [0] * 17, [80, 50, 30, 20, 10, 5, 3, 2]])
 def test_photos_that_look_alike_correct_the_prompts(sizes):
-    prompts, ours = accuracies(sizes, prompt_error=1.5)
+    prompts, ours = accuracies(sizes)
     assert ours > prompts + 5
 
 
 @pytest.mark.parametrize("sizes", [[40] + [0] * 19, [1] * 60, [1] * 5 + [0] * 30])
 def test_it_does_no_harm_with_one_class_or_one_photo_a_class(sizes):
-    prompts, ours = accuracies(sizes, prompt_error=0.5)  # the prompts are right about two times in three
+    prompts, ours = accuracies(sizes)
     assert ours > prompts - 2
 
 
@@ -123,3 +129,9 @@ def test_the_settings_of_confidence_change_no_label():
 def test_bad_settings_are_named(setting):
     with pytest.raises(InputError, match=next(iter(setting))):
         Consensus(**setting)
+
+
+def test_the_defaults_are_those_that_the_recorded_search_chose():
+    chosen = pd.read_csv(Path(__file__).parents[1] / "results/consensus-search.csv").iloc[-1]
+    defaults = asdict(Consensus())
+    assert chosen[list(defaults)].to_dict() == defaults

@@ -31,17 +31,17 @@ from ttlkit.support.locations import cache_folder
 RESULT = Path(__file__).resolve().parents[2] / "results/consensus-search.csv"
 # From rough trials on the same validation images, which also fixed the method's form and its constants.
 START = {
-    "classmates": 2.0, "coverage": 0.58, "coverage_width": 0.12, "short_list": 1.0, "prompts": 0.3,
-    "contrast": 7.0, "likeness": 2.0, "full_likeness": 6.0, "agreement": 1.3, "damping": 0.5, "favour": 1.0,
+    "classmates": 2.8, "coverage": 0.5, "coverage_width": 0.075, "short_list": 3.0, "prompts": 0.5,
+    "full_prompts": 0.26, "contrast": 7.0, "likeness": 7.5, "agreement": 1.9, "damping": 0.45, "favour": 0.9,
     "sharpness": 2.0,
 }  # fmt: skip
 # How much each kind of folder counts. One photo alone gets the prompts' answer, whatever the settings.
 WEIGHTS = {
-    "whole set": 6, "10 photos": 0.5, "100 photos": 1, "one class": 0.5, "3 classes": 1,
+    "whole set": 8, "10 photos": 0.5, "100 photos": 1, "one class": 0.5, "3 classes": 1,
     "half the classes": 0.7, "long tail": 0.7, "copies": 0.5, "strangers": 0.5, "short list": 1.5,
 }  # fmt: skip
 HARM = 2  # a folder on which consensus is below CLIP counts this many times
-STEPS, RATE = 120, 0.08
+STEPS, RATE = 80, 0.05
 
 
 class Case(NamedTuple):
@@ -120,7 +120,9 @@ def search(cases: Cases) -> pd.DataFrame:
         if step % 40 == 0:
             rows.append(row(f"step {step}", current(), cases))
 
-    grid = [replace(current(), sharpness=s, doubt=d) for s, d in product((1, 1.5, 2, 3), (0.5, 1, 1.5))]
+    grid = [
+        replace(current(), sharpness=s, doubt=d) for s, d in product((1, 1.2, 1.4, 1.7), (0, 0.15, 0.3, 0.5))
+    ]
     tried = {method: calibration(method, cases) for method in grid}
     rows += [{"stage": "confidence", **asdict(m), "calibration": error} for m, error in tried.items()]
     return pd.DataFrame([*rows, row("chosen", min(tried, key=tried.__getitem__), cases)])

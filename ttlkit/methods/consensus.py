@@ -38,29 +38,29 @@ class Consensus(WholeSet):
     neighbours: int = 8
 
     # When to hold back.
-    classmates: float = 2.0  # the number of classmates a photo at which `trust` is a half
-    coverage: float = 0.58  # the share of the classes in use at which `full` is a half
-    coverage_width: float = 0.12  # how gradually `full` rises around that share
-    short_list: float = 1.0  # among few classes, an even spread may be chance, so `full` stays lower
+    classmates: float = 1.7  # with this many other photos in a photo's class, `trust` is a half
+    coverage: float = 0.54  # the share of the classes in use at which `full` is a half
+    coverage_width: float = 0.082  # how gradually `full` rises around that share
+    short_list: float = 4.9  # among this few classes an even spread may be chance, so `full` is halved
 
     # The weights of the evidence, in logits.
-    prompts: float = 0.3  # CLIP's logits, at full trust
-    contrast: float = 7.0  # the cosine with what sets a prompt apart from the other prompts
-    likeness: float = 2.0  # the cosine with the other photos of a class
-    full_likeness: float = 6.0  # what that weight gains when all classes seem present
-    agreement: float = 1.3  # the neighbours' answers
-    damping: float = 0.5  # against large classes, when all seem present
-    favour: float = 0.64  # for large classes, when few seem present
+    prompts: float = 0.64  # CLIP's logits, when few classes seem present
+    full_prompts: float = 0.23  # CLIP's logits, when all seem present
+    contrast: float = 7.5  # the cosine with what sets a prompt apart from the other prompts
+    likeness: float = 7.7  # the cosine with the other photos of a class
+    agreement: float = 1.9  # the neighbours' answers
+    damping: float = 0.55  # against large classes, when all seem present
+    favour: float = 0.58  # against nearly empty classes, when few seem present
 
     # The confidence. Neither setting changes a label.
-    sharpness: float = 1.0  # scales the final logits of a class that the prompts fully back
-    doubt: float = 0.0  # how fast that scale falls as they back it less
+    sharpness: float = 1.4  # scales the final logits of a class that the prompts fully back
+    doubt: float = 0.3  # how fast that scale falls as they back it less
 
     def __post_init__(self) -> None:
         for field in fields(self):
             self.require(0 <= getattr(self, field.name) < math.inf, f"{field.name} must be 0 or more")
         self.require(1 <= self.neighbours <= 100, "neighbours must be from 1 to 100")
-        for name in "classmates", "coverage_width", "prompts", "sharpness":
+        for name in "classmates", "coverage_width", "prompts", "full_prompts", "sharpness":
             self.require(getattr(self, name) > 0, f"{name} must be above 0")
 
     def check_count(self, images: int) -> None:
@@ -76,11 +76,16 @@ class Consensus(WholeSet):
         step = max(1, _CELLS_AT_ONCE // classes)
         parts = [slice(start, start + step) for start in range(0, photos, step)]
         logits = features @ text.T
-        trust, full = self.caution(logits, parts)
+        classmates, coverage = _census(logits, parts)
+        trust = classmates**4 / (classmates**4 + self.classmates**4)
+        full = torch.sigmoid((coverage - self.coverage) / self.coverage_width)
+        full = full * classes / (classes + self.short_list)
+        few = (1 - full) * classmates / (classmates + 1)
 
         def from_prompts(part: slice) -> Tensor:
+            softening = (full * self.full_prompts + (1 - full) * self.prompts) ** trust
             contrast = space.photos[part] @ space.prompts.T
-            return self.prompts**trust * features[part] @ text.T + trust * full * self.contrast * contrast
+            return softening * (features[part] @ text.T) + trust * full * self.contrast * contrast
 
         for part in parts:
             logits[part] = from_prompts(part)
@@ -91,34 +96,35 @@ class Consensus(WholeSet):
             crowding = (crowding + (sizes * classes / photos + 0.01).log()) / 2
             for part in parts:
                 z = logits[part].softmax(1)
-                likeness = _likeness(space.photos[part], z, sums)
-                agreement = space.from_neighbours(part, votes, voted)
-                others = (sizes - z).clamp_min(0)
+                others = (sizes - z).clamp_min(0) + 0.4
+                presence = (others / (others + 5 * classmates)).log()  # levels off, so no class takes all
                 logits[part] = (
                     from_prompts(part)
-                    + trust * (self.likeness + full * self.full_likeness) * likeness
-                    + trust * self.agreement * agreement
+                    + trust * full * self.likeness * _likeness(space.photos[part], z, sums)
+                    + trust * self.agreement * space.from_neighbours(part, votes, voted)
                     - trust * full * self.damping * crowding
-                    + trust * (1 - full) * self.favour * (others + 0.5).log()
+                    + few * self.favour * presence
                 )
-
         # Photos can agree on a wrong name, so a class is only as sure as the prompts are of its photos.
         backing = _backing(logits, features, text, parts)[logits.argmax(1), None]
         return logits.mul_((self.sharpness * backing**self.doubt) ** trust)
 
-    def caution(self, logits: Tensor, parts: list[slice]) -> tuple[Tensor, Tensor]:
-        """`trust` and `full`, each from 0 to 1, from the prompts' logits."""
-        photos, classes = logits.shape
-        sizes, squares = logits.new_zeros(classes), logits.new_zeros(())
-        for part in parts:
-            z = logits[part].softmax(1)
-            sizes, squares = sizes + z.sum(0), squares + z.square().sum()
-        # The expected number of other photos that share a photo's class.
-        classmates = (sizes.square().sum() - squares).clamp_min(0) / photos
-        # The exponential of an entropy counts the classes in use: from 1, up to all of them.
-        coverage = (torch.special.entr(sizes / photos).sum().exp() - 1) / (classes - 1)
-        full = torch.sigmoid((coverage - self.coverage) / self.coverage_width)
-        return classmates / (classmates + self.classmates), full * classes / (classes + self.short_list)
+
+def _census(logits: Tensor, parts: list[slice]) -> tuple[Tensor, Tensor]:
+    """By the prompts: how many others share a photo's class, and what share of the classes is in use."""
+    photos, classes = logits.shape
+    mean = logits.mean(0) - logits.mean()
+    sizes, own, variance = logits.new_zeros(classes), logits.new_zeros(()), logits.new_zeros(())
+    for part in parts:
+        z = logits[part].softmax(1)
+        sizes, own = sizes + z.sum(0), own + z.square().sum()
+        variance = variance + (logits[part] - mean).var(1, correction=0).sum() / photos
+    classmates = (sizes.square().sum() - own).clamp_min(0) / photos
+    # The exponential of an entropy counts the classes in use: from one, up to all of them.
+    in_use = (torch.special.entr(sizes / photos).sum().exp() - 1) / (classes - 1)
+    # Unsure prompts spread even one class's photos widely. But then all photos have much the same logits.
+    variety = variance / (variance + mean.square().mean() + 1e-6)
+    return classmates, in_use * variety.sqrt()
 
 
 def _tally(logits: Tensor, photos: Tensor, parts: list[slice]) -> tuple[Tensor, Tensor, Tensor, Tensor]:
