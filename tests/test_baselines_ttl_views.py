@@ -8,14 +8,14 @@ import torch
 from PIL import Image
 from torch.nn import functional as F
 
-from ttlkit.baselines.calip import CALIP, TEMPLATES
+from ttlkit.baselines.calip import CALIP
 from ttlkit.baselines.mta import MTA
 from ttlkit.baselines.parts.augmix import augmix
 from ttlkit.baselines.tpt_augmix import mixed
 from ttlkit.baselines.view_mean import ViewMean
 from ttlkit.baselines.zero import Zero, vote
 from ttlkit.evaluation.specs import parse_method
-from ttlkit.methods.clip import CLIP
+from ttlkit.methods.clip import CLIP, SEVEN_TEMPLATES
 from ttlkit.sample import Batch, Sample
 from ttlkit.support.errors import InputError
 
@@ -87,7 +87,9 @@ def test_mta_on_identical_views_is_clip(task):
 @pytest.mark.parametrize(("beta2", "beta3"), [(0, 0), (1.3, 0), (0, 0.07)])
 def test_calip_follows_its_equations(task, make_batch, beta2, beta3):
     batch, model, tokenize = make_batch(3, 4), task.backbone.model, task.backbone.tokenizer
-    prompts = [tokenize([template.format(name) for template in TEMPLATES]) for name in task.classes.names]
+    prompts = [
+        tokenize([template.format(name) for template in SEVEN_TEMPLATES]) for name in task.classes.names
+    ]
     text = F.normalize(torch.stack([model.encode_text(p, normalize=True).mean(0) for p in prompts]), dim=-1)
     visual = model.visual
     tokens = visual.ln_post(visual.transformer(visual._embeds(batch.pixels()))) @ visual.proj

@@ -181,7 +181,7 @@ def test_classes_are_repeats_exactly_when_the_tokenizer_cannot_tell_them_apart()
         ("a.csv", "0,bottle\n1,label\n2,cap\n", {"bottle": "", "label": "", "cap": ""}),
         ("a.csv", "label,Remarks\ncat,check again\ncrème brûlée,\n", PLAIN),
         ("a.txt", "\x1b[01;34mcat\x1b[0m\n**crème brûlée**\n", PLAIN),
-        ("a.txt", "Labrador\ncat\nfox\n", {"Labrador": "", "cat": "", "fox": ""}),
+        ("a.txt", "Labrador\ncat\nPug\n", {"Labrador": "", "cat": "", "Pug": ""}),
         ("a.txt", "Sprite\n7 Up\n5 Alive\n", {"Sprite": "", "7 Up": "", "5 Alive": ""}),
         ("a.txt", "label\n=tag\n", {"label": "", "=tag": ""}),
     ],
@@ -202,6 +202,9 @@ def test_files_as_people_save_them(tmp_path, name, content, expected):
         ("a.csv", "id,name\n0,cat\n1,NaN\n2,dog\n", "line 3: the label is missing .NaN"),
         ("a.csv", "cap,a lid\nlabel,a tag\nbox,\ncork,\n", "line 1: there are several columns"),
         ("a.txt", "Pets\ncat\ndog\n", "may be a title or a class"),
+        ("a.txt", "Animal\ncat\ndog\n", "may be a title or a class"),
+        ("a.txt", "My Animals\nCat\nDog\n", "may be a title or a class"),
+        ("a.csv", "Common name\nRobin\nWren\n", "may be a title or a class"),
         ("a.txt", "id name\n1 cat\n2 dog\n", "may be a title or a class"),
         ("a.txt", "Pets\n\ncat\ndog\n", "line 1: 'Pets' may be a title or a class"),
         ("a.txt", "mailing labels\nbox\ntape\n", "may be a title or a class"),
@@ -238,3 +241,19 @@ def test_any_table_from_the_csv_module_reads_back(tmp_path_factory, texts, delim
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, delimiter=delimiter).writerows([("label", "description"), *expected.items()])
     assert read_classes(path) == expected
+
+
+@pytest.mark.parametrize(
+    "codes",
+    [("c0 ", "c1 "), ("A01_", "A02_"), ("#1 ", "#2 "), ("class_0_", "class_1_")],
+)
+def test_numbering_with_letters_stays_out_of_prompts(codes):
+    assert user_classes([codes[0] + "cat", codes[1] + "dog"]).phrases == ("cat", "dog")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [("M1 Abrams", "M2 Bradley"), ("A4 paper", "B5 envelope"), ("Class 37", "Class 66"), ("C4", "C1")],
+)
+def test_a_model_number_is_part_of_the_name(names):
+    assert user_classes(names).phrases == names

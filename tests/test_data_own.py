@@ -69,6 +69,10 @@ def test_folders_that_share_a_name_are_told_apart(tmp_path, monkeypatch):
         (["training_set/cat/1.jpg", "test_set/cat/1.jpg"], "holds splits, not classes"),
         (["seg_train/cat/1.jpg", "seg_test/cat/1.jpg", "seg_pred/1.jpg"], "holds splits, not classes"),
         (["TrainImages/cat/1.jpg", "val2017/cat/1.jpg"], "holds splits, not classes"),
+        (["training_set/cat/1.jpg", "single_prediction/1.jpg"], "holds splits, not classes"),
+        (["train/cat/1.jpg", "holdout/cat/1.jpg"], "holds splits, not classes"),
+        (["c0/1.jpg", "c1/1.jpg"], "name them in words"),
+        (["class_1/1.jpg", "class_2/1.jpg"], "name them in words"),
         (["0/1.jpg", "1/1.jpg"], "name them in words"),
         (["n01440764/1.jpg", "n01443537/1.jpg"], "name them in words"),
     ],
@@ -194,3 +198,9 @@ def test_numeric_labels_need_a_class_list_that_has_their_numbers(tmp_path):
         assert [example.label for example in read_own(path, listed).present] == [1, 0]
     with pytest.raises(InputError, match="'1', which names none of the classes"):
         read_own(path, {"cat": "", "dog": "", "fox": ""})
+
+
+@pytest.mark.parametrize("mark", ["-", "--", "?", "None"])
+def test_a_typed_mark_for_no_label_is_no_class(tmp_path, mark):
+    with pytest.raises(InputError, match=r"line 4.*has no label"):
+        rows(table(tmp_path, f"image,label\na/1.jpg,cat\nb/1.jpg,dog\na/2.jpg,{mark}\n"))

@@ -1,6 +1,7 @@
 import base64
 import io
 from html.parser import HTMLParser
+from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
@@ -9,7 +10,9 @@ from conftest import make_photo
 from PIL import Image
 
 import ttlkit
+from ttlkit.classifier.overview import true_labels
 from ttlkit.cli import main
+from ttlkit.inputs.items import Item
 from ttlkit.methods.clip import CLIP
 from ttlkit.support.errors import InputError
 
@@ -96,3 +99,9 @@ def test_every_model_plots_photos_or_their_table(backbone, benchmark_folder, kin
         first, count = table.label.value_counts().idxmax(), table.label.value_counts().max()
         assert figure.subfigs[0].get_suptitle() == f"fox taken for {first} ({count})"
         assert sum(len(axes.images) for axes in figure.subfigs[0].axes) == count
+
+
+@pytest.mark.parametrize("label", ["tench", "Tench", "n01440764", "n01440764-tench"])
+def test_true_labels_find_their_class_with_or_without_its_code(label):
+    names, items = ["n01443537 goldfish", "n01440764 tench"], [Item("a.jpg", Path(label, "a.jpg"))]
+    assert true_labels(items, names, None) == true_labels(items, names, [label]) == ["n01440764 tench"]

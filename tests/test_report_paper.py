@@ -15,7 +15,7 @@ from ttlkit.reporting.export import PaperReport, Report
 from ttlkit.reporting.gains import plot_gains
 from ttlkit.reporting.grid import Grid
 from ttlkit.reporting.paper import PaperTable
-from ttlkit.reporting.summary import report
+from ttlkit.reporting.summary import pooled, report
 from ttlkit.reporting.variants import variants_of
 from ttlkit.support.errors import InputError
 
@@ -77,7 +77,38 @@ def test_a_name_that_cannot_be_given_is_refused(names, cause):
 
 def test_of_two_streams_under_one_seed_the_longer_counts():
     newer = made("tda", runs(0, 4), key="short", created=pd.Timestamp("2025-06-01", tz="UTC"))
-    assert report(both(made("tda", runs(6), key="long"), newer)).accuracy.tolist() == [100]
+    records = both(made("tda", runs(6), key="long"), newer).assign(stream="shuffled")
+    assert report(records).accuracy.tolist() == [100]
+
+
+def test_streams_of_two_lengths_are_never_averaged_as_seeds():
+    frames = [
+        made("tda", correct, seed=seed, key=str(seed), stream="shuffled")
+        for seed, correct in enumerate([runs(8, 2), runs(6, 4), runs(0, 4)])
+    ]
+    table = report(both(*frames))[["stream", "seeds", "n", "accuracy"]]
+    assert table.to_numpy().tolist() == [["shuffled", 2, 10, 70], ["shuffled, 4 images", 1, 4, 0]]
+    assert cells(paper(*frames))[1:] == [["tda", "**70.0** ± 14.1"]]
+
+
+def test_a_trial_with_more_seeds_does_not_shrink_the_table():
+    assert cells(paper(seeds("ttl", "a", 6, 8), made("ttl", runs(3), dataset="a", seed=2)))[1:] == [
+        ["ttl", "**70.0** ± 14.1"]
+    ]
+
+
+def test_the_images_of_a_sweep_are_not_in_the_average():
+    sweep = made("ttl", runs(10), dataset="a", split="validation")
+    header, row = cells(paper(seeds("ttl", "a", 6), seeds("ttl", "b", 8), sweep))
+    assert dict(zip(header, row))["Average"] == "**70.0**"
+
+
+def test_a_trial_of_a_whole_set_method_gives_way_to_the_full_run():
+    frames = [made("clip", runs(5, 5), dataset=name) for name in "ab"]
+    frames += [made("stata", runs(8, 2), dataset=name, stream="shuffled, 10 images") for name in "ab"]
+    frames += [made("stata", runs(0, 4), dataset="a", stream="shuffled, 4 images")]
+    assert cells(paper(*frames))[2:] == [["stata", "**80.0**", "**80.0**", "**80.0**"]]
+    assert pooled(both(*frames))[["datasets", "difference"]].to_numpy().tolist() == [["a, b", approx(30)]]
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

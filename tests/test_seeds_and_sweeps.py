@@ -1,6 +1,8 @@
+import shutil
 from itertools import groupby
 
 import pytest
+from conftest import make_photo
 from hypothesis import given
 from hypothesis import strategies as st
 from stream_methods import Window
@@ -39,6 +41,26 @@ def test_a_shorter_reordered_stream_leaves_the_longer_one_whole(run):
     longer = run(Window(None), seed=1)
     assert len(run(Window(None), seed=1, limit=5)) == 5
     assert run(Window(None), seed=1).equals(longer)
+
+
+def test_the_tail_of_a_stream_leaves_the_report_while_an_earlier_photo_is_changed(
+    run, tmp_path, benchmark_folder
+):
+    path = benchmark_folder / run(Window(None)).image[2]
+    original = path.read_bytes()
+    make_photo(99).save(path)
+    run(Window(None), limit=5)
+    assert ttlkit.report(tmp_path / "out").n.tolist() == [5]
+    path.write_bytes(original)
+    run(Window(None), limit=5)
+    assert ttlkit.report(tmp_path / "out").n.tolist() == [12]
+
+
+def test_a_deleted_class_takes_the_rows_of_an_earlier_sweep_out_too(run, tmp_path, benchmark_folder):
+    run("view-mean", sweep="views=2,3")
+    shutil.rmtree(benchmark_folder / "bird")
+    run("clip")
+    assert ttlkit.report(tmp_path / "out").method.tolist() == ["clip"]
 
 
 def test_a_sorted_stream_holds_the_shuffles_images_class_by_class(run):

@@ -8,24 +8,14 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ttlkit.methods.base import Method
-from ttlkit.methods.clip import mean_text
+from ttlkit.methods.clip import SEVEN_TEMPLATES, mean_text
 from ttlkit.sample import Batch
 from ttlkit.task import Task
-
-TEMPLATES = (
-    "itap of a {}.",
-    "a bad photo of the {}.",
-    "a origami {}.",
-    "a photo of the large {}.",
-    "a {} in a video game.",
-    "art of the {}.",
-    "a photo of the small {}.",
-)
 
 
 def terms(batch: Batch, task: Task) -> Tensor:
     """Logits [images, 3, classes]: CLIP's, with classes that attend to the patches, and the reverse."""
-    text, count = mean_text(task, TEMPLATES), math.prod(task.backbone.vision.grid)
+    text, count = mean_text(task, SEVEN_TEMPLATES), math.prod(task.backbone.vision.grid)
     rows = []
     for tokens, image in zip(batch.tokens(), batch.embeddings(), strict=True):
         patches = F.normalize(tokens[-count:], dim=-1)

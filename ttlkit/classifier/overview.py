@@ -1,7 +1,6 @@
 """Sorting the answers of `predict` into the groups of photos that the gallery and the plot show."""
 
 import os
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from PIL import Image
 
+from ttlkit.inputs.class_codes import match_labels
 from ttlkit.inputs.images import Photo, open_image
 from ttlkit.inputs.items import Item
 from ttlkit.support.errors import ImageError, InputError
@@ -86,10 +86,10 @@ class Overview:
 
 def true_labels(items: Sequence[Item], names: Sequence[str], labels: Labels | None) -> list[str]:
     """Each photo's true class, or empty text. Without `labels`, a folder named after a class gives it."""
-    classes = {_plain(name): name for name in names}
     if labels is None:
         folders = [item.photo.parent.name if isinstance(item.photo, Path) else "" for item in items]
-        return [classes.get(_plain(folder), "") for folder in folders]
+        classes = _classes_named(folders, names)
+        return [classes.get(folder, "") for folder in folders]
     if isinstance(labels, Mapping):
         by_path = {os.path.abspath(path): label for path, label in labels.items()}
         given = [by_path.get(os.path.abspath(item.id)) for item in items]
@@ -99,10 +99,11 @@ def true_labels(items: Sequence[Item], names: Sequence[str], labels: Labels | No
             )
     elif len(given := list(labels)) != len(items):
         raise InputError(f"There are {len(given):,} labels for {len(items):,} photos; give one for each.")
+    classes = _classes_named([label for label in given if isinstance(label, str)], names)
 
     def name_of(label: Any) -> str:
         if isinstance(label, str):  # a class that was not offered can still be the true one
-            return classes.get(_plain(label), label)
+            return classes.get(label, label)
         if pd.isna(label):
             return ""
         if not 0 <= label < len(names):
@@ -132,5 +133,7 @@ def _grouped(
     return sorted(groups, key=lambda group: (-len(group.answers), group.title))
 
 
-def _plain(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").casefold().split())
+def _classes_named(labels: Iterable[str], names: Sequence[str]) -> dict[str, str]:
+    """The class of each label that names exactly one."""
+    found = match_labels(sorted(set(labels) - {""}), names)
+    return {label: names[indices[0]] for label, indices in found.items() if len(indices) == 1}

@@ -80,7 +80,6 @@ def run(args: Namespace) -> int:
 
 
 def _read_labels(path: Path) -> dict[Path, str]:
-    from ttlkit.data.user_benchmarks import read_own
+    from ttlkit.data.label_table import read_rows
 
-    found = read_own(path)
-    return {example.path: found.benchmark.classes[example.label] for example in found.present}
+    return {path.parent / row.image: row.label for row in read_rows(path)}

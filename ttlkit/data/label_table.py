@@ -46,7 +46,7 @@ def read_rows(path: Path) -> list[Row]:
         if cells[image] or cells[label] or group:
             where = f"{path}, line {line}"
             name = files.as_on_disk(_image_path(where, cells[image], path.parent), where)
-            if tables.is_missing(cells[label]):
+            if tables.is_missing(cells[label]) or cells[label] == "None":  # as Python prints no value
                 mark = f", only {cells[label]}" if cells[label] else ""
                 raise InputError(f"{where}: {name!r} has no label{mark}. Add one, or remove the row.")
             rows.append(Row(name, cells[label], group, line))

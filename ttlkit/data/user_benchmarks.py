@@ -13,12 +13,14 @@ from pathlib import Path
 from ttlkit.data.benchmark import TEMPLATE, Benchmark, Example, readable
 from ttlkit.data.inventory import Inventory, NoImages
 from ttlkit.data.label_table import Row, read_rows
-from ttlkit.inputs.class_codes import is_id, is_number, plain_words
+from ttlkit.inputs.class_codes import comparable, ids_among, match_labels, plain_words
 from ttlkit.inputs.classes import Classes, user_classes, warn_of_ties
 from ttlkit.inputs.folders import find_photos
 from ttlkit.support.errors import InputError
 
-_SPLIT_WORD = re.compile(r"(?<![a-z])(train|val|test|dev|eval)(?:ing|idation|id)?(?=set|data|im|[^a-z]|$)")
+_SPLIT_WORD = re.compile(
+    r"(?<![a-z])(train|val|test|dev|eval|hold[_ -]?out)(?:ing|idation|id)?(?=set|data|im|[^a-z]|$)"
+)
 _SPLIT_FILLER = re.compile(r"dataset|set|data|images?|imgs?|split|[\W\d_]")
 
 
@@ -95,7 +97,8 @@ def _split_folders(names: set[str]) -> list[str]:
         if word := _SPLIT_WORD.search(spaced):
             by_remainder[_SPLIT_FILLER.sub("", _SPLIT_WORD.sub("", spaced))][word[1]] = name
     for remainder, splits in by_remainder.items():
-        if len(splits) > 1 or (not remainder and len(names) == 1):
+        unmistakable = any(re.search("(?i)set|data|im|split", name) for name in splits.values())
+        if len(splits) > 1 or (not remainder and (len(names) == 1 or unmistakable)):
             return list(splits.values())
     return []
 
@@ -105,8 +108,8 @@ def _spellings(names: Iterable[str]) -> list[str]:
     tidy = [" ".join(unicodedata.normalize("NFKC", name).split()) for name in names]
     usual: dict[str, str] = {}
     for name, _ in Counter(tidy).most_common():
-        usual.setdefault(_comparable(name), name)
-    return [usual[_comparable(name)] for name in tidy]
+        usual.setdefault(comparable(name), name)
+    return [usual[comparable(name)] for name in tidy]
 
 
 def _classes_of(path: Path, written: list[str]) -> tuple[Classes, dict[str, int]]:
@@ -116,8 +119,7 @@ def _classes_of(path: Path, written: list[str]) -> tuple[Classes, dict[str, int]
             f"{path} has only the class {written[0]!r}: a benchmark needs two or more, or --classes-file."
         )
     words = plain_words(written)
-    ids = [word for word in words if not word or is_id(word.replace(" ", "_"))]
-    if len(ids) == len(words) or not all(map(is_number, ids)):
+    if ids := ids_among(words):
         raise InputError(
             f"{path} has classes such as {ids[0]!r}, which mean nothing in a prompt: "
             "name them in words, such as 'cat' or 'digit 7', or describe them with --classes-file."
@@ -130,21 +132,9 @@ def _classes_of(path: Path, written: list[str]) -> tuple[Classes, dict[str, int]
 
 
 def _match(path: Path, written: list[str], given: Mapping[str, str]) -> tuple[Classes, dict[str, int]]:
-    """The given classes, and the index of each label among them.
-
-    A label may be a class's name, its words or its id: "tench" and "n01440764" both are "n01440764 tench".
-    """
-    classes = user_classes(given)
-    exact = {_comparable(name): index for index, name in enumerate(classes.names)}
-    loose = defaultdict(set)
-    for index, (name, words) in enumerate(zip(classes.names, plain_words(classes.names))):
-        codes = [part for part in re.split(r"[\s,;-]", name) if is_id(part) and part not in words.split()]
-        for alias in (words, words.partition(",")[0], classes.phrases[index], *codes):
-            loose[_comparable(alias)].add(index)
-    labels = {}
-    for label, words in zip(written, plain_words(written)):
-        key = _comparable(label)
-        found = {exact[key]} if key in exact else loose[key] or loose[_comparable(words)]
+    """The given classes, and the index of each label among them."""
+    classes, labels = user_classes(given), {}
+    for label, found in match_labels(written, classes.names, classes.phrases).items():
         if len(found) != 1:
             close = get_close_matches(label, classes.names, n=1)
             advice = f" Did you mean {close[0]!r}?" if close else ""
@@ -154,7 +144,3 @@ def _match(path: Path, written: list[str], given: Mapping[str, str]) -> tuple[Cl
             )
         (labels[label],) = found
     return classes, labels
-
-
-def _comparable(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").split()).lower().rstrip(".")

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ttlkit.evaluation import orders
 from ttlkit.evaluation.jobs import Job, Setup, make_jobs
 from ttlkit.inputs.items import Item
 from ttlkit.methods.base import Method
+from ttlkit.records.format import size_in
 from ttlkit.records.published import published, published_orders
 
 QUICK_IMAGES = 24
@@ -17,7 +17,7 @@ QUICK_IMAGES = 24
 def published_keys(methods: Sequence[Method], setup: Setup, limit: int | None) -> list[str]:
     """The methods' published keys. Of keys for several numbers of images, the largest within `limit` wins."""
     book = published_orders()
-    sizes = {size for size in map(orders.size_in, set(book.values())) if 0 < size <= (limit or size)}
+    sizes = {size for size in map(size_in, set(book.values())) if 0 < size <= (limit or size)}
     keys = []
     for job in make_jobs(methods, replace(setup, size=1)):
         sized = (Job(job.method, replace(setup, size=size)).key for size in sorted(sizes, reverse=True))

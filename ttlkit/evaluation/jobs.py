@@ -10,6 +10,7 @@ from ttlkit.evaluation import orders
 from ttlkit.evaluation.specs import name_of, settings_of, spec_of, version_of, with_defaults
 from ttlkit.inputs.classes import DEFAULT_TEMPLATE, Classes
 from ttlkit.methods.base import Method, Need, Streaming, WholeSet
+from ttlkit.records.format import with_size
 from ttlkit.support.digests import digest
 from ttlkit.task import Training
 
@@ -61,7 +62,7 @@ class Job:
         rearranged = self.streaming and orders.is_rearranged(setup.order, setup.seed)
         self.size = setup.size if self.whole_set or rearranged else 0
         order = setup.order if self.streaming else orders.dataset_order(setup.order)
-        full_order = orders.with_size(order, self.size) if self.size else order
+        full_order = with_size(order, self.size) if self.size else order
         # Reports take rows that differ only in their seed as repeats, so seeds must not differ in `stream`.
         stream = full_order if self.whole_set or order in orders.BY_CLASS else order if self.streaming else ""
         identity = {

@@ -1,6 +1,5 @@
 """The order in which a streaming method meets the images of a run."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -38,13 +37,3 @@ def arrival(items: Sequence[Item], order: str, seed: int) -> list[int]:
         for start in range(0, len(members), length)
     }
     return [index for clump in sorted(clumps, key=lambda c: digest(seed, c)) for index in clumps[clump]]
-
-
-def with_size(order: str, size: int) -> str:
-    """The `order` column of rows that hold only for one number of images."""
-    return f"{order}, {size} images"
-
-
-def size_in(order: str) -> int:
-    """The number that `with_size` wrote, or 0."""
-    return int(found[1]) if (found := re.search(r", (\d+) images$", order)) else 0

@@ -1,6 +1,6 @@
 """Which of a job's rows can be reused, and which have to be computed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -44,7 +44,7 @@ class Plan:
         # For each position, a digest of the other images that its row depends on.
         self._others: list[str] = []
         if job.streaming:
-            self._others = list(accumulate(map(content, range(len(items))), digest, initial=past))
+            self._others = stream_digests(map(content, range(len(items))), past)
         elif job.whole_set:
             self._others = [digest([content(i) for i in np.argsort(images.places).tolist()])] * len(items)
         ids, inputs, labels = (stored[column].to_numpy().tolist() for column in ("image", "inputs", "label"))
@@ -94,6 +94,11 @@ class Plan:
                 f"{other.precision.iloc[0]}, not {precision}; write to another place with --out (out= in "
                 "Python), or name no precision to reuse them."
             )
+
+
+def stream_digests(contents: Iterable[str], past: str = "") -> list[str]:
+    """For each position of a stream, a digest of the images before it."""
+    return list(accumulate(contents, digest, initial=past))
 
 
 def keep_share(plans: Sequence[Plan], rank: int, processes: int) -> None:

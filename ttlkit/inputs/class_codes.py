@@ -6,14 +6,17 @@ look at the whole list.
 
 import os
 import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 
 _DATABASE_ID = r"n\d{8}|/[mg]/[0-9a-z_]*\d[0-9a-z_]*|Q\d{4,}"  # WordNet, Open Images and Wikidata
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*")
+_PLACEHOLDER = re.compile(r"(?:c|(?i:class|cls|label|category|id)[ _-]?)(\d{1,9})")  # "c0" or "LABEL_1"
 _ID_FIRST = re.compile(r"(?:n\d{8}|/[mg]/\d[0-9a-z_]*(?![0-9a-z_]))[\s_,;:|.-]+(?=\S)")
 _ID_LAST = re.compile(r"(?<=\S)(?:[\s_,;-]{1,3}\(?n\d{8}\)?|\.n\.\d\d)$")
 _NUMBER_FIRST = re.compile(
-    r"[(\[]?(?P<number>\d{1,9})"
+    r"(?:[(\[#]|(?P<letters>[A-Za-z]|(?i:class|label)[ _-]?))?(?P<number>\d{1,9})"
     r"(?P<mark>\s*[.):,;|\]](?:\s+|(?=\D))|\s+[-–]\s+|\s+(?=\d+\.[^\W\d])|(?P<weak>[\s_]+|-(?=\D)))"
     r"(?P<words>\S.*)"
 )
@@ -29,12 +32,45 @@ def is_id(name: str) -> bool:
     return is_number(name) or bool(re.fullmatch(_DATABASE_ID, name))
 
 
+def ids_among(names: Sequence[str]) -> list[str]:
+    """The names that mean nothing in a prompt. Beside words, a number such as "747" is a name."""
+    ids = [name for name in names if is_id(name.replace(" ", "_"))]  # plain words have lost their underscores
+    counted = [int(match[1]) for name in names if (match := _PLACEHOLDER.fullmatch(name))]
+    if len(ids) == len(names) or (len(counted) == len(names) and min(counted) <= 1):
+        return list(names)
+    return [name for name in ids if not is_number(name)]
+
+
 def plain_words(names: Sequence[str]) -> list[str]:
     """What each name of one list should be in a prompt: "001.Black_footed_Albatross" loses its "001."."""
     words = _without_numbering([_without_id(name) for name in names])
     words = _without_paths(_without_final_index(words))
     words = _without_numbering([_without_id(name) for name in words])  # "1 001.Albatross" has two codes
     return [word.replace("_", " ").strip() or name for word, name in zip(words, names)]
+
+
+def comparable(name: str) -> str:
+    """One form for all the ways to type a name: "Sea_Lion" and "sea lion" are the same class."""
+    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").split()).lower().rstrip(".")
+
+
+def match_labels(
+    labels: Sequence[str], names: Sequence[str], descriptions: Sequence[str] = ()
+) -> dict[str, list[int]]:
+    """For each label, the positions of the classes that it may mean.
+
+    A label may be a class's name, its words or its id: "tench" and "n01440764" both are "n01440764 tench".
+    """
+    exact = {comparable(name): {index} for index, name in enumerate(names)}
+    loose = defaultdict(set)
+    for index, (name, words) in enumerate(zip(names, plain_words(names))):
+        codes = [part for part in re.split(r"[\s,;-]", name) if is_id(part) and part not in words.split()]
+        for alias in (words, words.partition(",")[0], *descriptions[index : index + 1], *codes):
+            loose[comparable(alias)].add(index)
+    return {
+        label: sorted(exact.get(comparable(label)) or loose[comparable(label)] or loose[comparable(words)])
+        for label, words in zip(labels, plain_words(labels))
+    }
 
 
 def _without_id(name: str) -> str:
@@ -54,6 +90,9 @@ def _without_numbering(names: list[str]) -> list[str]:
     counting = min(numbers) <= 1 and max(numbers) <= 1.25 * len(found) and len(found) >= 0.8 * len(names)
     # In "1 bedroom flat" and "2 bedroom house", the numbers count the word that follows them.
     units = {re.split(r"[\s_-]", match["words"])[0].lower().rstrip("s") for match in found}
+    if letters := {match["letters"] for match in found} - {None}:  # "c0 texting", but not "M1 Abrams"
+        punctuated, counting = False, counting and 0 in numbers and len(letters) == 1
+        padded = padded and len(letters) == 1
     if len(numbers) == len(found) and (padded or punctuated or (counting and len(units) > 1)):
         return [match["words"] if match else name for match, name in zip(matches, names)]
     return names

@@ -24,6 +24,7 @@ _BULLET = re.compile(r"(?:[-*•]|\d+[.)])\s+")
 _WRAPPED = re.compile(r"""^(?:"([^"]*)"|'([^']*)'|“(.*)”|\*\*(.*)\*\*)$""")  # in quotes, or Markdown's bold
 _COMMENT = re.compile(r"#+(\s|$)|```|sep=.?$")
 _TITLE_WORDS = re.compile(r"(?i)\b(classes|labels|categories|list|(class|label|category) names)\b")
+_HEADING_PHRASE = re.compile(r"(?i)my .*s|.*[ _](names?|type|class|category)")
 _SHEET_NAME = re.compile(r"(?i)(sheet|table|column|unnamed:) ?\d+")
 
 
@@ -137,14 +138,16 @@ def _without_title(path: Path, rows: list[Row]) -> list[Row]:
 def _unlike_the_rest(first: str, rest: list[str]) -> bool:
     """Whether a first line reads like a title: "Pets" above "cat" and "dog", or "id name" above "1 cat"."""
     capitalised = first[0].isupper() and all(text[0].islower() for text in rest)
-    plural_or_phrase = first.lower().endswith("s") or " " in first
+    # "Breed name" heads a column, but "first class" above "economy class" does not.
+    headings = [bool(_HEADING_PHRASE.fullmatch(text)) for text in (first, *rest)]
     coded = all(
         is_id(text.split()[0]) and text.split()[0] not in w for text, w in zip(rest, plain_words(rest))
     )
     return bool(
         _TITLE_WORDS.search(first)
         or first.lower() in ("object", "item", "type", "tag", "target", "value")
-        or (capitalised and plural_or_phrase)
+        or capitalised
+        or (headings[0] and not any(headings[1:]))
         or (coded and not is_id(first.split()[0]))
     )
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ttlkit.inputs.class_codes import is_id, is_number, plain_words
+from ttlkit.inputs.class_codes import ids_among, is_number, plain_words
 from ttlkit.inputs.class_files import LAYOUT, read_entries
 from ttlkit.support.errors import InputError
 
@@ -71,8 +71,8 @@ def user_classes(classes: Sequence[str] | Mapping[str, str], template: str = DEF
 
 def _refuse_ids(undescribed: list[str], class_count: int, template: str) -> None:
     """A number can be a name: among words ("747" and "A380"), or in a template such as "the digit {}"."""
-    ids = [name for name in undescribed if is_id(name.replace(" ", "_"))]
-    if len(ids) < class_count or template != DEFAULT_TEMPLATE:
+    ids = ids_among(undescribed)
+    if len(undescribed) < class_count or template != DEFAULT_TEMPLATE:
         ids = [name for name in ids if not is_number(name)]
     if ids:
         raise InputError(

@@ -23,9 +23,9 @@ LABEL_HEADINGS = tuple(
     "label classname classnames labelname classlabel class classes categoryname category categories "
     "labels displayname species breed".split()
 )
-# What spreadsheets, pandas, R and databases write where a value is missing or a formula failed.
+# What people, spreadsheets, pandas, R and databases write where a value is missing or a formula failed.
 _MISSING = re.compile(
-    r"#(n/a|nv|(name|ref|value|num|null|div/0|spill|calc|error)[!?])|n/a|<?na>?|nan|null|\\n"
+    r"#(n/a|nv|(name|ref|value|num|null|div/0|spill|calc|error)[!?])|n/a|<?na>?|nan|null|\\n|[-–—?.]+"
 )
 _RULE = re.compile(r"[-=_:|+\s]*[-=_]{3}[-=_:|+\s]*")
 

@@ -1,5 +1,6 @@
 """The record format: one row per image and method. `book/records.md` documents it for users."""
 
+import re
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -52,6 +53,16 @@ SCHEMA = pa.schema(
     ],
     metadata={"ttlkit_format": str(FORMAT_VERSION)},
 )
+
+
+def with_size(order: str, size: int) -> str:
+    """The `order` or `stream` column of rows that hold only for one number of images."""
+    return f"{order}, {size} images"
+
+
+def size_in(order: str) -> int:
+    """The number that `with_size` wrote, or 0."""
+    return int(found[1]) if (found := re.search(r", (\d+) images$", order)) else 0
 
 
 def tidy(rows: pd.DataFrame) -> pd.DataFrame:

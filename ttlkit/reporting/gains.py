@@ -62,9 +62,9 @@ def plot_gains(grid: Grid, baseline: str) -> Figure:
             for title, found in zip((dataset, f"{dataset}, worst group"), values[cells[row, dataset]]):
                 if not np.isnan(found.value):
                     panels[title][row] = found
-    for row in rows if baselines and len(grid.datasets) > 1 else []:
-        if all((row, dataset) in cells for dataset in grid.datasets):
-            pairs = [(cells[row, d], baselines[cells[row, d]]) for d in grid.datasets]
+    for row in rows if baselines and len(grid.averaged) > 1 else []:
+        if all((row, dataset) in cells for dataset in grid.averaged):
+            pairs = [(cells[row, d], baselines[cells[row, d]]) for d in grid.averaged]
             panels["Average"][row] = average_gain(pairs)
     if not panels and not sweeps:
         raise InputError(f"No method shares an image with {baseline}, so there is no gain to draw.")
@@ -140,7 +140,7 @@ def _sweeps(grid: Grid, variants: set[Variant]) -> list[Sweep]:
         for setting, value in settings.items() if v in variants else []:
             held = "".join(f":{name}={other}" for name, other in sorted(settings.items()) if name != setting)
             title = grid.title_of(Row(row.backbone, grid.names.get(v.name, v.name) + held))
-            alike = title, setting, v.version, v.stream.partition(",")[0], v.chosen_template
+            alike = title, setting, v.version, v.order, v.chosen_template
             with suppress(ValueError):  # the setting is no number
                 x = float(value)
                 found.setdefault(alike, Sweep(title, setting, {})).points.setdefault(dataset, {})[x] = v

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ttlkit.reporting.variants import Variant
+from ttlkit.reporting.variants import Variant, longest_runs
 from ttlkit.support.errors import InputError
 
 
@@ -24,6 +24,7 @@ class Grid:
     @classmethod
     def of(cls, variants: list[Variant], baseline: str, names: Mapping[str, str]) -> "Grid":
         """`names` renames methods, datasets and backbones, and what it names comes in its order."""
+        variants = longest_runs(variants)
         known = {name for v in variants for name in (*v.spellings, v.dataset, v.backbone)}
         if unknown := [name for name in names if name not in known]:
             raise InputError(
@@ -51,6 +52,12 @@ class Grid:
             names,
         )
 
+    @property
+    def averaged(self) -> list[str]:
+        """The datasets of the average. Beside test images, those that a sweep tuned on do not count."""
+        tests = {dataset for (_, dataset), variant in self.cells.items() if variant.split == "test"}
+        return [dataset for dataset in self.datasets if dataset in tests] or self.datasets
+
     def title_of(self, row: Row) -> str:
         """The method, and its backbone if there are several."""
         return (
@@ -71,7 +78,7 @@ def _column_names(variants: list[Variant], names: Mapping[str, str]) -> dict[Var
 
 def _row_names(variants: list[Variant], names: Mapping[str, str]) -> dict[Variant, Row]:
     """Where a method was run in several ways, each gets a row, whose name says how it differs."""
-    traits = {v: (f"version {v.version}", v.stream.partition(",")[0], v.chosen_template) for v in variants}
+    traits = {v: (f"version {v.version}", v.order, v.chosen_template) for v in variants}
     ways = defaultdict(set)
     for v in variants:
         ways[v.backbone, v.method].add(traits[v])

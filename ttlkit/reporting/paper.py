@@ -51,7 +51,7 @@ class PaperTable:
         for dataset in grid.datasets:
             variants = {row: grid.cells[row, dataset] for row in grid.rows if (row, dataset) in grid.cells}
             accuracy, worst_group, counts = _results(variants)
-            accuracies.append(accuracy)
+            accuracies += [accuracy] * (dataset in grid.averaged)
             columns += [(dataset, accuracy), *[(f"{dataset}, worst group", worst_group)] * bool(worst_group)]
             if counts[0] < (total := max(variant.total for variant in variants.values())):
                 images = " or ".join(f"{count:,}" for count in counts)
@@ -82,7 +82,9 @@ class PaperTable:
 
 def _results(variants: dict[Row, Variant]) -> tuple[dict[Row, Result], dict[Row, Result], list[int]]:
     """One dataset's accuracies, those of its worst groups if it has any, and how many images were used."""
-    variants = {row: variant.on_images_of_all_seeds() for row, variant in variants.items()}
+    variants = {
+        row: variant.with_complete_seeds().on_images_of_all_seeds() for row, variant in variants.items()
+    }
     by_size = sorted(variants.values(), key=lambda variant: len(variant.images))
     fullest = {variant.backbone: variant.images for variant in by_size}  # the last of each backbone stays
     accuracy: dict[Row, Result] = {}
@@ -124,6 +126,8 @@ def _caption(grid: Grid, results: list[Result], samples: list[str]) -> str:
         seeds = " to ".join(map(str, sorted({counts[0], counts[-1]})))
         sentences.append(f"± is the standard deviation over {seeds} seeds.")
     sentences.append(f"The best{' of each backbone' * (len(backbones) > 1)} is in bold.")
+    if 1 < len(grid.averaged) < len(grid.datasets):
+        sentences.append("The average is over the test splits.")
     if samples:
         sentences.append(f"Images used: {'; '.join(samples)}.")
     if any(result.partial for result in results):

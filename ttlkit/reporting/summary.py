@@ -13,7 +13,7 @@ import pandas as pd
 from ttlkit.records import statistics
 from ttlkit.records.statistics import Estimate, Scores
 from ttlkit.reporting.reported import values_for
-from ttlkit.reporting.variants import Records, Variant, baselines_of, variants_of
+from ttlkit.reporting.variants import Records, Variant, baselines_of, longest_runs, variants_of
 from ttlkit.support.errors import InputError
 
 DEFAULT_BASELINE = "clip"
@@ -102,7 +102,7 @@ def per_dataset(variants: list[Variant], baseline: str) -> pd.DataFrame:
 def over_datasets(variants: list[Variant], baseline: str) -> pd.DataFrame:
     """The table that `pooled` returns."""
     pairs = defaultdict(list)
-    for ours, theirs in baselines_of(variants, baseline).items():
+    for ours, theirs in baselines_of(longest_runs(variants), baseline).items():
         settings = json.dumps(ours.chosen, sort_keys=True)
         pairs[ours.backbone, ours.name, settings, ours.version].append(_paired(ours, theirs))
     namesakes = Counter((each[0][0].backbone, each[0][0].method) for each in pairs.values())

@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, reduce
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from ttlkit.data import manifests
 from ttlkit.data.benchmark import Benchmark
 from ttlkit.inputs.classes import DEFAULT_TEMPLATE
+from ttlkit.records.format import size_in, with_size
 from ttlkit.support.errors import InputError
 
 Records: TypeAlias = pd.DataFrame | str | os.PathLike[str]
@@ -59,6 +61,11 @@ class Variant:
     @property
     def benchmark(self) -> tuple[str, str, str]:
         return self.dataset, self.source, self.split
+
+    @property
+    def order(self) -> str:
+        """How a stream or whole set was ordered, whatever its number of images."""
+        return self.stream.partition(",")[0]
 
     @cached_property
     def scores(self) -> NDArray[np.float64]:
@@ -107,6 +114,16 @@ class Variant:
             confidence=self.confidence[:, keep],
         )
 
+    def with_complete_seeds(self) -> "Variant":
+        """This variant without the seeds that ran only some of its images, if any seed ran them all."""
+        complete = np.isfinite(self.correct).all(axis=1)
+        if not complete.any():
+            return self
+        seeds = tuple(compress(self.seeds, complete))
+        return replace(
+            self, seeds=seeds, correct=self.correct[complete], confidence=self.confidence[complete]
+        )
+
     def on_images_of_all_seeds(self) -> "Variant":
         """This variant on the images that all its seeds ran. Otherwise other images would pass for spread."""
         ran = np.isfinite(self.correct)
@@ -120,10 +137,10 @@ def variants_of(records: Records, common: bool = False) -> list[Variant]:
         rows[column] = _as_categories(rows[column])
     rows["image"] = pd.factorize(rows["image"], sort=True)[0]
     rows["variant"] = rows.groupby(_IDENTITY, observed=True).ngroup()
-    spelt = defaultdict(list)
+    rows, spelt = _streams_by_length(rows), defaultdict(list)
     for number, method in rows[["variant", "method"]].drop_duplicates().itertuples(index=False):
         spelt[number].append(method)
-    rows = _longest_runs(rows).drop_duplicates(["variant", "seed", "image"], keep="last")
+    rows = rows.drop_duplicates(["variant", "seed", "image"], keep="last")
 
     # Plain arrays from here on: a pandas call per variant would be most of a report's time.
     columns = {name: rows[name].to_numpy() for name in ("image", "seed", "prediction", "label", "confidence")}
@@ -141,6 +158,14 @@ def variants_of(records: Records, common: bool = False) -> list[Variant]:
     ]
     found.sort(key=lambda v: (*v.benchmark, v.backbone, v.method, *(getattr(v, c) for c in _IDENTITY)))
     return _told_apart(_on_common_images(found) if common else found)
+
+
+def longest_runs(variants: list[Variant]) -> list[Variant]:
+    """Without the streams and whole sets that were also run on more images, as a trial with a limit is."""
+    longest = {}
+    for v in sorted(variants, key=lambda v: (len(v.images), size_in(v.stream) or v.total)):
+        longest[v.order, *(getattr(v, column) for column in _IDENTITY if column != "stream")] = v
+    return sorted(longest.values(), key=variants.index)
 
 
 def baselines_of(variants: list[Variant], baseline: str) -> dict[Variant, Variant]:
@@ -179,18 +204,27 @@ def _labelled(records: Records) -> pd.DataFrame:
     return rows
 
 
-def _longest_runs(rows: pd.DataFrame) -> pd.DataFrame:
-    """Of each variant and seed, the rows of one key: that with the most images, and of those the newest.
+def _streams_by_length(rows: pd.DataFrame) -> pd.DataFrame:
+    """Keep each seed's longest stream, and make those that are shorter than another seed's a variant apart.
 
     A seed above 0 reorders a stream, so a run of it on more images is another stream, under another key.
     """
-    runs = rows.assign(place=rows.index).groupby(["variant", "seed", "key"], observed=True)
-    found = runs["place"].agg(["size", "max"]).reset_index()
-    if not found.duplicated(["variant", "seed"]).any():
+    streams = rows[rows["stream"] != ""]
+    if streams.empty:
         return rows
-    found["size"] = runs["image"].nunique().to_numpy()
-    longest = found.sort_values(["size", "max"]).drop_duplicates(["variant", "seed"], keep="last")
-    return rows[runs.ngroup().isin(longest.index)]
+    runs = streams.assign(place=streams.index).groupby(["variant", "seed", "key"], observed=True)
+    found = runs.agg(length=("image", "nunique"), newest=("place", "max"), stream=("stream", "first"))
+    found = found.reset_index().sort_values(["length", "newest"])
+    found = found.drop_duplicates(["variant", "seed"], keep="last")
+    run_of_row = runs.ngroup()
+    rows = rows.drop(index=run_of_row.index[~run_of_row.isin(found.index)])
+    shorter = found[found["length"] < found.groupby("variant")["length"].transform("max")]
+    names = {n: with_size(run.stream, run.length) for n, run in shorter.iterrows() if not size_in(run.stream)}
+    if names:
+        renamed = run_of_row.map(names).dropna()
+        rows["stream"] = renamed.combine_first(rows["stream"].astype(object)).astype("category")
+        rows["variant"] = rows.groupby(_IDENTITY, observed=True).ngroup()
+    return rows
 
 
 def _as_categories(column: pd.Series) -> pd.Series:
