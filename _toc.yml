@@ -20,11 +20,10 @@ parts:
     chapters:
       - file: notebooks/how-ttl-works
       - file: notebooks/ttl-accuracy
-      - file: notebooks/ttl-averaging
-      - file: notebooks/ttl-small-objects
+      - file: notebooks/ttl-crops
       - file: notebooks/ttl-weighting
       - file: notebooks/ttl-what-to-adapt
-      - file: notebooks/ttl-compute
+      - file: notebooks/ttl-fast
       - file: notebooks/ttl-features
   - caption: TTR
     chapters:
@@ -34,7 +33,6 @@ parts:
       - file: notebooks/ttr-baselines
   - caption: Beyond the papers
     chapters:
-      - file: notebooks/ttl-fast
       - file: notebooks/ttr-plus
   - caption: Both papers
     chapters:

@@ -1,42 +1,31 @@
-"""Store the answers that TTL's chapters draw on a free photo: python scripts/record_photo_answers.py
+"""Renew CLIP's stored answers to the views of a free photo: python scripts/record_photo_answers.py
 
-It needs ttlkit[notebooks], and takes under a minute once the weights are downloaded.
+The chapter on weighting draws these views, and so needs no weights. This takes under a minute.
 """
-
-import json
 
 import pandas as pd
 
 import ttlkit
-from bookkit import examples
-from ttlkit.evaluation.specs import parse_method
-from ttlkit.methods.base import Scores
-from ttlkit.sample import Batch
+from bookkit.ttl import cat_scene
+from ttlkit.entropy import entropy
+from ttlkit.inputs.views import random_cut
+from ttlkit.support.locations import bundled
 
-BOTH = ["clip", "ttl", "view-mean", "view-mean:weighted=true", "zero", "mta"]
-METHODS = {
-    "whole": [
-        *BOTH,
-        *("ensemble", "calip", "tpt", "text-lora", "visual-prompt", "multimodal-prompt"),
-        *("ttl:views=1", "ttl:views=8", "ttl:rho=0.1", "ttl:steps=3"),
-    ],
-    "shrunk": BOTH,
-}
+CLASSES = ["cat", "dog", "fox", "squirrel", "owl", "rabbit", "lion"]
 
 
 def main() -> None:
-    model = ttlkit.ZeroShot(list(examples.CLASSES))
-    rows = []
-    for which, photo in examples.free_photos().items():
-        sample = model.sample(photo)
-        for method in METHODS[which]:
-            result = parse_method(method).scores(Batch([sample]), model.task)
-            logits, (details,) = result if isinstance(result, Scores) else (result, [{}])
-            confidence, prediction = logits[0].detach().float().softmax(-1).max(-1)
-            details.pop("embedding", None)
-            rows.append([which, method, int(prediction), float(confidence), sample.seed, json.dumps(details)])
-    table = pd.DataFrame(rows, columns=["photo", "method", "prediction", "confidence", "seed", "details"])
-    table.to_csv(examples.STORED, index=False, float_format="%.4f", lineterminator="\n")
+    model, scene = ttlkit.TTL(CLASSES, device="cpu", precision="fp32"), cat_scene()
+    logits, seed = model.adapt(scene).view_logits, model.sample(scene).seed
+    cuts = [
+        (0, 0, *scene.size, False),
+        *(random_cut(scene.size, seed, view) for view in range(1, len(logits))),
+    ]
+    table = pd.DataFrame(cuts, columns=["left", "top", "right", "bottom", "flipped"])
+    table["answer"] = [CLASSES[best] for best in logits.argmax(-1)]
+    table["entropy"] = entropy(logits).tolist()
+    path = bundled("results") / "photo-views.csv"
+    table.to_csv(path, index_label="view", float_format="%.3f", lineterminator="\n")
 
 
 if __name__ == "__main__":

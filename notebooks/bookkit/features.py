@@ -34,7 +34,7 @@ METHODS = ("clip", "view-mean", "ttl")  # TPT tunes only the text, so its image 
 MAPS = ("tsne", "umap")
 MAPPED_CLASSES = 10  # the commonest; more cannot be told apart by colour
 _FEWEST_MAPPED = 8
-_COLUMNS = "dataset image method label right offset separated tsne_x tsne_y umap_x umap_y".split()
+_COLUMNS = "dataset image method label ttl_answer offset separated tsne_x tsne_y umap_x umap_y".split()
 
 
 def stored() -> pd.DataFrame:
@@ -57,7 +57,7 @@ def measure(records: pd.DataFrame, cache: str | Path, backbone: "BackboneSpec | 
         labels = part.label.to_numpy()
         for method, vectors in embeddings(part, Path(cache), backbone).items():
             found = {"dataset": dataset, "image": part.image, "method": method, "label": labels}
-            found["right"] = (part.prediction == part.label).astype(int)  # TTL's answer
+            found["ttl_answer"] = part.prediction
             found |= {"offset": offsets(vectors, source), "separated": separated(vectors, labels)}
             tables.append(pd.DataFrame(found | ({} if method == "view-mean" else maps(vectors, labels))))
     return pd.concat(tables, ignore_index=True).reindex(columns=_COLUMNS)
