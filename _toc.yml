@@ -28,15 +28,14 @@ parts:
   - caption: TTR
     chapters:
       - file: notebooks/how-ttr-works
-      - file: notebooks/ttr-backgrounds
+      - file: notebooks/ttr-accuracy
+      - file: notebooks/ttr-masks
       - file: notebooks/ttr-settings
-      - file: notebooks/ttr-baselines
   - caption: Beyond the papers
     chapters:
       - file: notebooks/ttr-plus
   - caption: Both papers
     chapters:
-      - file: notebooks/swapped
       - file: notebooks/cost
       - file: notebooks/speed
       - file: book/figures
