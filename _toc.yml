@@ -6,6 +6,8 @@ parts:
       - file: book/install
       - file: notebooks/quick-start
       - file: book/methods
+      - file: notebooks/cost
+      - file: notebooks/claims
   - caption: Manual
     chapters:
       - file: book/photos
@@ -16,6 +18,7 @@ parts:
       - file: book/statistics
       - file: notebooks/rerun-one-cell
       - file: notebooks/own-method
+      - file: notebooks/speed
   - caption: TTL
     chapters:
       - file: notebooks/how-ttl-works
@@ -34,17 +37,13 @@ parts:
   - caption: Beyond the papers
     chapters:
       - file: notebooks/ttr-plus
-  - caption: Both papers
-    chapters:
-      - file: notebooks/cost
-      - file: notebooks/speed
-      - file: book/figures
-      - file: book/differences
   - caption: Look it up
     chapters:
       - file: book/glossary
       - file: book/reference
       - file: book/records
+      - file: book/figures
+      - file: book/differences
       - file: book/ttr
       - file: book/baselines-ttl
       - file: book/baselines-ttr

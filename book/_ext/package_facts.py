@@ -23,11 +23,14 @@ def timings() -> pd.DataFrame:
 
 def method_table() -> str:
     seconds = timings().set_index("method").seconds
+    costs = (seconds / seconds["clip"]).map("{:,.1f}".format).to_dict() | {
+        "ttl-fast": "depends on the photos"
+    }
     rows = [
         {
             "Method": f"`{entry.name}` {entry.summary} [Source: {entry.source}]{{.source}}",
             "Needs": ", ".join(entry.needs),
-            "Cost": f"{seconds[entry.name] / seconds['clip']:,.1f}" if entry.name in seconds else "not timed",
+            "Cost": costs.get(entry.name, "not timed"),
         }
         for entry in METHODS.values()
     ]

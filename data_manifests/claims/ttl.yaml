@@ -1,81 +1,66 @@
-# What the text of TTL's paper claims, in our words. `Claim` in notebooks/bookkit/claims.py describes the fields.
-datasets:
-  shifts: &shifts [imagenet-a, imagenet-v2, imagenet-r, imagenet-sketch]
-  cross: &cross [flowers102, dtd, pets, ucf101, caltech101, aircraft, eurosat, cars, food101, sun397]
-  both: &both [imagenet-a, imagenet-v2, imagenet-r, imagenet-sketch,
+# What the text of TTL's paper claims, in our words. notebooks/claims.ipynb reads this file.
+# `source` is the place in the paper, and `see` is the table or figure of the book that has the evidence.
+
+lists:
+  - &cross [flowers102, dtd, pets, ucf101, caltech101, aircraft, eurosat, cars, food101, sun397]
+  - &all [imagenet, imagenet-a, imagenet-v2, imagenet-r, imagenet-sketch,
     flowers102, dtd, pets, ucf101, caltech101, aircraft, eurosat, cars, food101, sun397]
-  at_hand: &at_hand {datasets: [imagenet, flowers102, ucf101, caltech101, eurosat]}
-  untrained: &untrained {methods: {promptalign: "promptalign:training=caltech101/train"}}
-claims:
-  - {text: "TTL beats {} on ImageNet's four shifts", source: Table 1, page: ttl-accuracy, method: ttl,
-     baselines: [clip, tpt, calip, ensemble, coop, cocoop, promptalign], datasets: *shifts}
-  - {text: "TTL beats {} on ImageNet-A", source: Table 1, page: ttl-small-objects, method: ttl,
-     datasets: [imagenet-a], stand_in: {datasets: [imagenet-small]}}
-  - {text: TTL is the best method on each of the four shifts, source: Table 1, page: ttl-accuracy}
-  - {text: "TTL beats {} on ImageNet", source: Table 1, page: ttl-accuracy, method: ttl,
-     baselines: [clip, tpt, calip], datasets: [imagenet]}
-  - {text: "CoOp, trained on ImageNet, beats {} there", source: Table 1, page: ttl-accuracy, method: coop,
-     baselines: [ttl], datasets: [imagenet]}
-  - {text: "CoCoOp, trained on ImageNet, beats {} there", source: Table 1, page: ttl-accuracy, method: cocoop,
-     baselines: [ttl], datasets: [imagenet]}
-  - {text: "TTL beats {} across datasets", source: Table 2, page: ttl-accuracy, method: ttl,
-     baselines: [clip, tpt, calip, ensemble, promptalign], datasets: *cross, stand_in: *untrained}
-  - {text: "TTL beats {}, trained on ImageNet, across datasets", source: Table 2, page: ttl-accuracy, method: ttl,
-     baselines: [coop, cocoop], datasets: *cross}
-  - {text: TTL is the best method on six of the ten datasets, source: Table 2, page: ttl-accuracy}
-  - {text: "PromptAlign, trained on ImageNet, beats {}", source: Table 2, page: ttl-accuracy,
-     method: promptalign-trained, baselines: [clip, tpt], datasets: *cross}
-  - {text: "CLIP beats untrained {}", source: Table 2, page: ttl-accuracy, method: clip,
-     baselines: [promptalign], datasets: *cross, stand_in: *untrained}
-  - {text: Weighting the entropy helps TTL, source: Table 3, page: ttl-weighting, method: ttl,
-     baselines: ["ttl:weighted=false"], datasets: *cross}
-  - {text: Weighting the entropy also helps on ImageNet's shifts, source: Section 5, page: ttl-weighting,
-     method: ttl, baselines: ["ttl:weighted=false"], datasets: *shifts}
-  - {text: Weighting the entropy raises TTL's confidence, source: Section 3.2, page: ttl-weighting, method: ttl,
-     baselines: ["ttl:weighted=false"], datasets: *both, metric: confidence}
-  - {text: Weighting the entropy helps TPT, source: Table 3, page: ttl-weighting, method: "tpt:weighted=true",
-     baselines: [tpt], datasets: *cross}
-  - {text: A view of low entropy can be wrong, source: Fig. 1a, page: ttl-weighting, measure: sure_views}
-  - {text: Adapting on all views beats the surest eighth, source: Fig. 1a, page: ttl-weighting, method: ttl,
-     baselines: ["ttl:octile=1"], datasets: [flowers102]}
-  - {text: Tuning the text prompt beats CLIP, source: Fig. 4, page: ttl-what-to-adapt, method: tpt, datasets: *both}
-  - {text: TTL beats visual prompts, source: Fig. 4, page: ttl-what-to-adapt, method: ttl,
-     baselines: [visual-prompt], datasets: *both}
-  - {text: TTL beats multi-modal prompts, source: Fig. 4, page: ttl-what-to-adapt, method: ttl,
-     baselines: [multimodal-prompt], datasets: *both}
-  - {text: CLIP beats untrained visual prompts, source: Fig. 4, page: ttl-what-to-adapt, method: clip,
-     baselines: [visual-prompt], datasets: *both}
-  - {text: CLIP beats untrained multi-modal prompts, source: Fig. 4, page: ttl-what-to-adapt, method: clip,
-     baselines: [multimodal-prompt], datasets: *both}
-  - {text: LoRA on the text beats tuning its prompt, source: Fig. 5a, page: ttl-what-to-adapt, method: text-lora,
-     baselines: [tpt], datasets: [imagenet-a], stand_in: *at_hand}
-  - {text: LoRA on the text beats visual prompts, source: Fig. 5a, page: ttl-what-to-adapt, method: text-lora,
-     baselines: [visual-prompt], datasets: [imagenet-a], stand_in: *at_hand}
-  - {text: LoRA on the image beats LoRA on the text, source: Fig. 5a, page: ttl-what-to-adapt, method: ttl,
-     baselines: [text-lora], datasets: [imagenet-a], stand_in: *at_hand}
-  - {text: "Adapting Q, K and V beats Q and V", source: Fig. 5b, page: ttl-what-to-adapt,
-     method: "ttl:projections=qkv", baselines: [ttl], datasets: [imagenet-a], stand_in: *at_hand}
-  - {text: Keeping all views beats keeping a tenth, source: Fig. 6a, page: ttl-compute, method: ttl,
-     baselines: ["ttl:rho=0.1"], datasets: *cross}
-  - {text: 64 views beat 8, source: Fig. 6b, page: ttl-compute, method: ttl,
-     baselines: ["ttl:views=8"], datasets: *cross}
-  - {text: More than 64 views add little, source: Fig. 6b, page: ttl-compute}
-  - {text: Three steps of TTL beat one, source: Fig. 6c, page: ttl-compute, method: "ttl:steps=3",
-     baselines: [ttl], datasets: *cross}
-  - {text: One step of TPT beats three, source: Fig. 6c, page: ttl-compute, method: tpt,
-     baselines: ["tpt:steps=3"], datasets: *cross}
-  - {text: "With three steps each, TTL beats TPT", source: Fig. 6c, page: ttl-compute, method: "ttl:steps=3",
-     baselines: ["tpt:steps=3"], datasets: *cross}
-  - {text: TTL tunes under 0.1% of the model, source: Fig. 2c, page: ttl-compute, measure: parameter_share}
-  - {text: "Text prompts tune 2K parameters, and multi-modal prompts 1.18M", source: Fig. 8a, page: ttl-compute,
-     measure: prompt_parameters}
-  - {text: TTL tunes 36K parameters, source: Fig. 8a, page: ttl-compute, measure: parameters}
-  - {text: TTL takes no longer than TPT, source: Fig. 8b, page: ttl-compute, measure: one_step}
-  - {text: TTL is faster than TPT as steps grow, source: Fig. 8b, page: ttl-compute, measure: three_steps}
-  - {text: TTL moves test embeddings towards those of CLIP's training data, source: Fig. 1b, page: ttl-features,
-     measure: alignment}
-  - {text: TTL aligns test embeddings better than PromptAlign does, source: Fig. 1b, page: ttl-features}
-  - {text: "TTL's embeddings separate the classes better than TPT's", source: Fig. 7, page: ttl-features,
-     measure: separation}
-  - {text: "TTL's embeddings separate the classes better than PromptAlign's", source: Fig. 7, page: ttl-features}
-  - {text: The adapters draw the model's attention to the object, source: Section 3.2}
+
+# Each says that `method` is more accurate than `baseline`. It is tested on those of `datasets` that have records.
+compared:
+  - {text: TTL beats CLIP on ImageNet, source: Table 1, see: ttl-table-1, method: ttl, baseline: clip, datasets: [imagenet]}
+  - {text: TTL beats TPT on ImageNet, source: Table 1, see: ttl-table-1, method: ttl, baseline: tpt, datasets: [imagenet]}
+  - {text: TTL beats CALIP on ImageNet, source: Table 1, see: ttl-table-1, method: ttl, baseline: calip, datasets: [imagenet]}
+  - {text: TTL beats CLIP across datasets, source: Table 2, see: ttl-table-2, method: ttl, baseline: clip, datasets: *cross}
+  - {text: TTL beats TPT across datasets, source: Table 2, see: ttl-table-2, method: ttl, baseline: tpt, datasets: *cross}
+  - {text: TTL beats CALIP across datasets, source: Table 2, see: ttl-table-2, method: ttl, baseline: calip, datasets: *cross}
+  - {text: TTL beats an ensemble of prompts across datasets, source: Table 2, see: ttl-table-2,
+     method: ttl, baseline: ensemble, datasets: *cross}
+  - {text: Giving surer views more weight helps TTL, source: Table 3, see: ttl-table-3,
+     method: ttl, baseline: "ttl:weighted=false", datasets: *cross}
+  - {text: Giving surer views more weight helps TPT, source: Table 3, see: ttl-table-3,
+     method: "tpt:weighted=true", baseline: tpt, datasets: *cross}
+  - {text: Adapting on all views beats the surest eighth on Flowers102, source: Fig. 1a, see: ttl-figure-1a,
+     method: ttl, baseline: "ttl:octile=1", datasets: [flowers102]}
+  - {text: TPT beats CLIP, source: Fig. 4, see: ttl-figure-4, method: tpt, baseline: clip, datasets: *all}
+  - {text: TTL beats visual prompts, source: Fig. 4, see: ttl-figure-4, method: ttl, baseline: visual-prompt, datasets: *all}
+  - {text: TTL beats multi-modal prompts, source: Fig. 4, see: ttl-figure-4,
+     method: ttl, baseline: multimodal-prompt, datasets: *all}
+  - {text: CLIP beats untrained visual prompts, source: Fig. 4, see: ttl-figure-4,
+     method: clip, baseline: visual-prompt, datasets: *all}
+  - {text: CLIP beats untrained multi-modal prompts, source: Fig. 4, see: ttl-figure-4,
+     method: clip, baseline: multimodal-prompt, datasets: *all}
+  # The paper's Figure 5 is on ImageNet-A alone. The dagger tells the reader that ours is on other datasets.
+  - {text: Adapting the text encoder beats TPT †, source: Fig. 5a, see: ttl-figure-4,
+     method: text-lora, baseline: tpt, datasets: *all}
+  - {text: Adapting the image encoder beats adapting the text encoder †, source: Fig. 5a, see: ttl-figure-4,
+     method: ttl, baseline: text-lora, datasets: *all}
+  - {text: Adapting attention's keys as well as its queries and values helps †, source: Fig. 5b, see: ttl-figure-5b,
+     method: "ttl:projections=qkv", baseline: ttl, datasets: *all}
+  - {text: Keeping all views beats keeping the surest tenth, source: Fig. 6a, see: ttl-figure-6a,
+     method: ttl, baseline: "ttl:rho=0.1", datasets: *cross}
+  - {text: 64 views beat 8, source: Fig. 6b, see: ttl-figure-6b, method: ttl, baseline: "ttl:views=8", datasets: *cross}
+  - {text: Three steps of TTL beat one, source: Fig. 6c, see: ttl-figure-6c, method: "ttl:steps=3", baseline: ttl, datasets: *cross}
+  - {text: One step of TPT beats three, source: Fig. 6c, see: ttl-figure-6c, method: tpt, baseline: "tpt:steps=3", datasets: *cross}
+  - {text: "With three steps each, TTL beats TPT", source: Fig. 6c, see: ttl-figure-6c,
+     method: "ttl:steps=3", baseline: "tpt:steps=3", datasets: *cross}
+
+# These are not about a gain in accuracy. A chapter examines each with a measure of its own.
+examined:
+  - {text: A view of which CLIP is sure can still be wrong, source: Fig. 1a, see: ttl-figure-1a}
+  - {text: TTL moves embeddings towards those of CLIP's training images, source: Fig. 1b, see: ttl-figure-1b}
+  - {text: TTL's embeddings separate the classes better than TPT's, source: Fig. 7, see: ttl-figure-7}
+
+untested:
+  - text: TTL beats CLIP and every rival on ImageNet-A, V2, R and Sketch, and weighting the views helps there
+    source: Table 1 and Section 5
+    why: We lack these datasets
+  - {text: TTL is the best method on six of ten datasets, source: Table 2, why: We have four of the ten}
+  - text: TTL beats CoOp, CoCoOp and PromptAlign across datasets, but the first two beat it on ImageNet
+    source: Tables 1 and 2
+    why: Those methods need ImageNet's training images
+  - text: PromptAlign beats CLIP only if its prompts are trained first, and its embeddings are worse than TTL's
+    source: Table 2, Figs. 1b and 7
+    why: It needs ImageNet's training images
+  - {text: More than 64 views add little, source: Fig. 6b, why: We ran at most 64}
+  - {text: The adapters draw the model's attention to the object, source: Section 3.2, why: Its text gives no measure of this}

@@ -5,6 +5,7 @@ from bookkit.comparisons import MEAN, gains, scores, worst_groups
 from bookkit.datasets import CROSS, SHIFTS, TTL_DATASETS, available
 from bookkit.names import architecture, name, title
 from bookkit.page import interval, say, show_figure, show_source, show_table
+from bookkit.times import seconds, timings
 from ttlkit.reporting.style import colour
 
 __all__ = [
@@ -21,9 +22,11 @@ __all__ = [
     "plot_gains",
     "say",
     "scores",
+    "seconds",
     "show_figure",
     "show_source",
     "show_table",
+    "timings",
     "title",
     "use_look",
     "worst_groups",
