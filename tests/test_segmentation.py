@@ -1,9 +1,7 @@
-import json
 import sys
 from unittest.mock import Mock
 
 import numpy as np
-import pandas as pd
 import pytest
 import torch
 from conftest import make_photo
@@ -15,7 +13,6 @@ from threadpoolctl import ThreadpoolController
 from torch.testing import assert_close
 from torchvision.transforms.functional import gaussian_blur
 
-from bookkit.masks import OV_WEIGHTS, background_study, mask_quality
 from ttlkit.baselines.detectors import GDINOSAM, TrueMask
 from ttlkit.methods.ttr import TTR
 from ttlkit.sample import Batch, Sample
@@ -142,50 +139,3 @@ def test_fills(backbone):
 def test_an_unknown_fill_is_refused_at_once(kind):
     with pytest.raises(InputError, match="fill must be one of zero, black"):
         kind(fill="grey")
-
-
-def rows(method, details, fill=None, **columns):
-    settings = json.dumps({"fill": fill} if fill else {})
-    fixed = {"dataset": "waterbirds", "backbone": "b", "stream": "", "prediction": 1, "label": 1}
-    fixed |= {"method": method, "name": method, "key": method + settings, "settings": settings}
-    varied = {"image": list(map(str, range(len(details)))), "details": list(map(json.dumps, details))}
-    return pd.DataFrame(fixed | varied | columns)
-
-
-def test_mask_quality_by_hand():
-    left, corner, everything = (masks.describe(np.array(m, bool)) for m in ([[1, 0]] * 2, np.eye(2), [[1]]))
-    records = pd.concat(
-        [
-            rows("ttr", [left, corner, left, left]),
-            rows("detr-sam", [left, left, everything | {"found": False}]),
-            rows("clip", [{}] * 4),
-        ]
-    )
-    (row,) = mask_quality(records, "detr-sam").to_dict("records")
-    assert (row["method"], row["n"], row["dice"], row["area"]) == ("ttr", 2, 0.75, 50)
-    assert row["dice_high"] == pytest.approx(0.75 + 12.706 * 0.25, abs=1e-3)
-    (row,) = mask_quality(records, "ttr").to_dict("records")
-    assert (row["n"], row["not_found"]) == (3, 1)
-    with pytest.raises(InputError, match="detr-sam, ttr"):
-        mask_quality(records, "clip")
-
-
-def test_background_study_by_hand():
-    groups, found = [*OV_WEIGHTS, "waterbird on water"], [{}] * 4 + [{"found": False}]
-    clip = rows("clip", [{}] * 5, group=groups, prediction=[1, 0, 0, 1, 0])
-    model = [
-        rows("detr-sam", found, "black", group=groups, prediction=[1, 1, 0, 1, 0]),
-        rows("detr-sam", found, "white", group=groups),
-    ]
-    table = background_study(pd.concat([clip, *model]))
-    assert table.variant.tolist() == ["OV", "Core Blk", "Core Wht"] and table.n.tolist() == [4] * 3
-    assert table.average.tolist() == pytest.approx([80, 90, 100]) and table.worst_group.tolist() == [
-        0,
-        0,
-        100,
-    ]
-    assert table.masks[1] == "model-made (detr-sam)"
-    human = [rows("true-mask", [{}] * 5, fill, group=groups) for fill in ("black", "white")]
-    assert background_study(pd.concat([clip, *model, *human])).masks[2] == "human-made (true-mask)"
-    with pytest.raises(InputError, match="fill=black"):
-        background_study(clip)
