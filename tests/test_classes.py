@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from ttlkit import data
 from ttlkit.inputs.class_codes import plain_words
-from ttlkit.inputs.class_files import MAX_FILE_BYTES
-from ttlkit.inputs.classes import MAX_CLASSES, fill, read_classes, user_classes
+from ttlkit.inputs.class_files import MAX_FILE_BYTES, read_classes
+from ttlkit.inputs.classes import MAX_CLASSES, fill, user_classes
 from ttlkit.support.errors import InputError
 
 PLAIN = {"cat": "", "crème brûlée": ""}

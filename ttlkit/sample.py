@@ -33,7 +33,7 @@ class Memory:
 
 
 class Sample(Memory):
-    """One image, without its name or label. The tensors it returns are shared: never change them in place.
+    """One image, without its name or label. The built-in methods share its tensors; yours gets copies.
 
     `cache` is a folder in which the views' embeddings outlive the process.
     """

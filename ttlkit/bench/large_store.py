@@ -1,6 +1,5 @@
 """What whole commands cost on a large store of records. It needs no dataset."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -32,18 +31,10 @@ def commands() -> Iterator[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as work:
         benchmark, out = _write_store(Path(work))
         rows = f"{IMAGES * len(METHODS):,} rows"
-        run = [
-            "run",
-            "--dataset",
-            os.fspath(benchmark),
-            "--method",
-            ",".join(METHODS),
-            "--out",
-            os.fspath(out),
-        ]
+        run = ["run", "--dataset", str(benchmark), "--method", ",".join(METHODS), "--out", str(out)]
         for name, command in {
             f"ttlkit run, all of {rows} reused": run,
-            f"ttlkit report, {rows}": ["report", os.fspath(out)],
+            f"ttlkit report, {rows}": ["report", str(out)],
             "ttlkit --help": ["--help"],
         }.items():
             start = time.perf_counter()

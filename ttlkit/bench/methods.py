@@ -1,6 +1,5 @@
 """What each method costs an image, on its own, from JPEG file to scores. Training is not counted."""
 
-import dataclasses
 from collections.abc import Callable, Sequence
 from itertools import cycle, islice
 from pathlib import Path
@@ -12,7 +11,7 @@ from ttlkit.bench.inputs import class_names
 from ttlkit.bench.timing import interleave
 from ttlkit.evaluation.jobs import Access, Job, Setup
 from ttlkit.evaluation.scoring import Outcome, Scorer
-from ttlkit.evaluation.specs import built_in, configure, spec_of, with_defaults
+from ttlkit.evaluation.specs import built_in, configure, setting_names, spec_of, with_defaults
 from ttlkit.inputs.classes import user_classes
 from ttlkit.inputs.images import open_image
 from ttlkit.inputs.items import Item
@@ -54,7 +53,7 @@ def compare(backbone: Backbone, photos: list[Path], methods: Sequence[Method], r
 
 def prepare(method: Method, task: Task, photos: list[Path], images: int) -> Callable[[], list[Outcome]]:
     """A function that scores the next `images` photos. Its first call trains and encodes the prompts."""
-    fields = {field.name for field in dataclasses.fields(method)}
+    fields = setting_names(method)
     if {Need.ATTRIBUTE_PROMPTS, Need.GENERAL_PROMPT} & set(method.needs):
         method = with_defaults(method, _PROMPTS)
     method = configure(method, {name: value for name, value in _BRIEF.items() if name in fields})

@@ -48,11 +48,8 @@ def check_gallery(path: Path) -> None:
 
 
 def save_gallery(path: Path, overview: Overview, method: str) -> None:
-    confusions, changed, labels = (
-        overview.confusions()[:_CONFUSIONS],
-        overview.unlike_clip(),
-        overview.by_label(),
-    )
+    confusions = overview.confusions()[:_CONFUSIONS]
+    changed, labels = overview.unlike_clip(), overview.by_label()
     page = _Page(path.absolute().parent, [*confusions, changed, *labels])
     title = escape(f"Photos labelled by {method}")
     parts = [_HEAD, f"<title>{title}</title><h1>{title}</h1><p>{escape(overview.summary)}</p>"]

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from ttlkit.classifier import DEFAULT_METHOD
 from ttlkit.cli.options import add_model_options, model_options, name_failures, printable
-from ttlkit.inputs.classes import DEFAULT_TEMPLATE, read_classes, user_classes
+from ttlkit.inputs.class_files import read_classes
+from ttlkit.inputs.classes import DEFAULT_TEMPLATE, user_classes
 
 
 def add_arguments(parser: ArgumentParser) -> None:

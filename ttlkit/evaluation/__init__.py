@@ -1,1 +1,1 @@
-"""Running methods over images, and the records and statistics that come of it."""
+"""Running methods over images to make records. `runner` is the way in, and `work` does the work."""

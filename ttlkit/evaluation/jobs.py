@@ -92,7 +92,7 @@ class Job:
 
 
 def _template_mark(method: Method, classes: Classes) -> str:
-    """Rows of these two methods that lack the mark ignored the template, and so hold only for the default."""
+    """Stored rows of these two methods without the mark hold only for the default template."""
     return (
         "+template" if method.name in ("ensemble", "calip") and classes.template != DEFAULT_TEMPLATE else ""
     )

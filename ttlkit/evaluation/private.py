@@ -16,6 +16,7 @@ from torch.nn import functional as F
 
 from ttlkit.backbone import Backbone
 from ttlkit.evaluation.snapshot import Snapshot
+from ttlkit.evaluation.specs import is_built_in
 from ttlkit.evaluation.torch_settings import TorchSettings
 from ttlkit.methods.base import Method
 from ttlkit.sample import Batch, Sample
@@ -29,10 +30,6 @@ def isolated(device: torch.device) -> Iterator[None]:
     """Undo the caller's autocast and no_grad. Under autocast, cached casts would hide a step's update."""
     with torch.inference_mode(False), torch.enable_grad(), torch.autocast(device.type, enabled=False):
         yield
-
-
-def is_built_in(method: Method) -> bool:
-    return type(method).__module__.startswith(("ttlkit.methods.", "ttlkit.baselines."))
 
 
 def checked_task(method: Method, task: Task) -> Task:

@@ -21,7 +21,8 @@ from ttlkit.evaluation.jobs import Setup, make_jobs, prompts_digest
 from ttlkit.evaluation.one_dataset import Resources, Run
 from ttlkit.evaluation.specs import Spec, parse_methods
 from ttlkit.evaluation.sweeps import Sweep, expand, parse_seeds, parse_sweep
-from ttlkit.inputs.classes import read_classes, user_classes
+from ttlkit.inputs.class_files import read_classes
+from ttlkit.inputs.classes import user_classes
 from ttlkit.inputs.file_digests import FileDigests
 from ttlkit.inputs.items import Item
 from ttlkit.records.format import tidy

@@ -16,12 +16,13 @@ from ttlkit.backbone.overflow import finite
 from ttlkit.evaluation.jobs import Job
 from ttlkit.evaluation.private import PrivateBatch, PrivateSample, PrivateTask, checked_task, isolated
 from ttlkit.inputs.items import Item
-from ttlkit.methods.base import Need, Scores, Streaming
+from ttlkit.methods.base import Method, Need, Scores, Streaming
 from ttlkit.sample import Batch, Sample
 from ttlkit.support.errors import InputError
 from ttlkit.task import Task
 
 Step = Callable[[Batch, Task], Any]
+NOT_FINITE = "the scores are not finite, even in fp32"
 
 
 class Outcome(NamedTuple):
@@ -57,7 +58,7 @@ class Scorer:
             if len(samples) > 1:  # only the image at fault changes precision
                 pairs = zip(samples, items, strict=True)
                 return [outcome for sample, item in pairs for outcome in self([sample], [item], replay)]
-        return [Outcome(None, "fp32", error="the scores are not finite, even in fp32")]
+        return [Outcome(None, "fp32", error=NOT_FINITE)]
 
     def apply(
         self, step: Step, samples: list[Sample], items: list[Item], fp32: bool = False
@@ -68,7 +69,7 @@ class Scorer:
             samples = [sample.seen_by(self._fp32_backbone) for sample in samples]
         if isinstance(task, PrivateTask):
             return self._apply_privately(step, samples, items, task), task.backbone.precision
-        return step(self._described(Batch(samples), items), task), task.backbone.precision
+        return step(self._with_declared_facts(Batch(samples), items), task), task.backbone.precision
 
     def _apply_privately(
         self, step: Step, samples: list[Sample], items: list[Item], task: PrivateTask
@@ -77,7 +78,7 @@ class Scorer:
             batch = PrivateBatch(PrivateSample(sample, task.backbone) for sample in samples)
             try:
                 with task.torch_settings.applied(), isolated(self.device), task.snapshot.noting_optimizers():
-                    result = step(self._described(batch, items), task)
+                    result = step(self._with_declared_facts(batch, items), task)
             finally:
                 had_learned = self._clean_up(task)
             if had_learned and samples and not self._one_at_a_time:
@@ -108,7 +109,8 @@ class Scorer:
         )
         return False
 
-    def _described(self, batch: Batch, items: list[Item]) -> Batch:
+    def _with_declared_facts(self, batch: Batch, items: list[Item]) -> Batch:
+        """A method learns the images' groups and names only if its `needs` say so."""
         if Need.TEST_GROUP_LABELS in self.method.needs:
             batch.attributes = tuple(item.attribute for item in items)
         if Need.ANNOTATIONS in self.method.needs:
@@ -119,7 +121,6 @@ class Scorer:
         method, state = self.method, copy.deepcopy(self.state)  # a failed attempt must leave no trace
 
         def step(batch: Batch, task: Task) -> Tensor | Scores | None:
-            expected = len(batch), len(task.classes.names)
             if not isinstance(method, Streaming):
                 result = method.scores(batch, task)
             elif replay:
@@ -127,16 +128,7 @@ class Scorer:
                 return None
             else:
                 result = method.advance(batch, task, state)
-            logits = result.logits if isinstance(result, Scores) else result
-            if not isinstance(logits, Tensor) or logits.shape != expected:
-                found = list(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
-                name = type(method).__name__
-                raise InputError(
-                    f"{name} returned {found}; it must return a tensor {list(expected)} of logits."
-                )
-            return Scores(
-                logits.detach(), result.details if isinstance(result, Scores) else [{}] * len(logits)
-            )
+            return checked_scores(result, method, len(batch), task)
 
         scores, precision = self.apply(step, samples, items, fp32)
         outcomes = []
@@ -145,6 +137,23 @@ class Scorer:
             outcomes = [Outcome(p, precision, d) for p, d in zip(probabilities, scores.details, strict=True)]
         self.state = state
         return outcomes
+
+
+def checked_scores(result: Any, method: Method, images: int, task: Task) -> Scores:
+    """What a method returned, as `Scores` with a row for each image."""
+    logits, details = result if isinstance(result, Scores) else (result, [{}] * images)
+    name, expected = type(method).__name__, [images, len(task.classes.names)]
+    if described(logits) != expected:
+        raise InputError(
+            f"{name} returned {described(logits)}; it must return a tensor {expected} of logits."
+        )
+    method.require(len(details) == images, "its Scores must have details for every image")
+    return Scores(logits.detach(), details)
+
+
+def described(value: object) -> list[int] | str:
+    """A tensor's shape, or the type of anything else."""
+    return list(value.shape) if isinstance(value, Tensor) else type(value).__name__
 
 
 def _joined(results: list[Any]) -> Any:

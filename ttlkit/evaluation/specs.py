@@ -36,6 +36,10 @@ def built_in() -> Iterator[type[Method]]:
     return (entry.load() for entry in METHODS.values())
 
 
+def is_built_in(method: Method) -> bool:
+    return type(method).__module__.startswith(("ttlkit.methods.", "ttlkit.baselines."))
+
+
 def parse_methods(specs: Spec | Sequence[Spec]) -> list[Method]:
     """One method or several. Text may hold a comma-separated list."""
     methods = []
@@ -64,6 +68,8 @@ def parse_method(spec: Spec) -> Method:
 
 def configure(method: Method, settings: Mapping[str, Any]) -> Method:
     """A copy with other settings, given as values or as text."""
+    if not settings:
+        return method
     fields = setting_names(method)
     if unknown := settings.keys() - set(fields):
         known = ", ".join(fields) or "none"
@@ -76,7 +82,7 @@ def configure(method: Method, settings: Mapping[str, Any]) -> Method:
             kind = hints[name].__name__ if isinstance(hints[name], type) else str(hints[name])
             wanted = kind.replace("typing.", "") + (", with + between values" if "tuple" in kind else "")
             raise InputError(f"{name_of(method)}: {name}={value} is not valid; it takes {wanted}.") from error
-    return dataclasses.replace(method, **values) if values else method
+    return dataclasses.replace(method, **values)
 
 
 def with_defaults(method: Method, defaults: Mapping[str, Any]) -> Method:
@@ -90,7 +96,7 @@ def name_of(method: Method) -> str:
 
 def version_of(method: Method) -> str:
     """A user's method is versioned by its code, so that editing it never returns the old records."""
-    if type(method).__module__.startswith(("ttlkit.methods.", "ttlkit.baselines.")):
+    if is_built_in(method):
         return str(method.version)
     from ttlkit.evaluation.user_methods import fingerprint
 

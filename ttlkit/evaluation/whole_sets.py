@@ -10,7 +10,7 @@ from torch import Tensor
 from ttlkit.evaluation.decoding import Decoder, Loaded
 from ttlkit.evaluation.features import Features
 from ttlkit.evaluation.plans import Demand, Plan
-from ttlkit.evaluation.scoring import Outcome, Scorer
+from ttlkit.evaluation.scoring import NOT_FINITE, Outcome, Scorer, checked_scores, described
 from ttlkit.inputs.file_digests import FileDigests
 from ttlkit.inputs.items import Item
 from ttlkit.methods.base import Method, Need, Scores, WholeSet
@@ -19,7 +19,6 @@ from ttlkit.support.digests import digest
 from ttlkit.support.errors import InputError
 from ttlkit.task import Task
 
-_NOT_FINITE = "the scores are not finite, even in fp32"
 _ROWS_AT_ONCE = 1024  # of probabilities, so that a second [images, classes] table is never held
 _SHAPES_FEATURES = ("name", "version", "settings", "backbone", "prompts", "seed")
 
@@ -62,7 +61,7 @@ class Gatherer:
         except FloatingPointError:
             for position, sample in samples.items():  # only the image at fault changes precision
                 if fp32:
-                    self.errors[position] = _NOT_FINITE
+                    self.errors[position] = NOT_FINITE
                 else:
                     self._compute({position: sample}, fp32=len(samples) == 1)
             return
@@ -73,7 +72,7 @@ class Gatherer:
         values = self._step(batch, task)
         if not isinstance(values, Tensor) or values.shape[:1] != (len(batch),):
             raise InputError(
-                f"{self._step.__qualname__} returned {_described(values)}; "
+                f"{self._step.__qualname__} returned {described(values)}; "
                 f"it must return a tensor with a row for each of the {len(batch)} images."
             )
         if values.isnan().any():
@@ -123,7 +122,7 @@ class WholeSetRun:
             for row, is_finite in enumerate(probabilities.isfinite().all(-1).tolist(), start):
                 precision = first.features.precision(self._names[members[row]])
                 scored = Outcome(probabilities[row - start], precision, details[row])
-                yield members[row], scored if is_finite else Outcome(None, precision, error=_NOT_FINITE)
+                yield members[row], scored if is_finite else Outcome(None, precision, error=NOT_FINITE)
 
     def _label(self, members: list[int], task: Task) -> Scores:
         def look_again(rows: Sequence[int]) -> Tensor:
@@ -131,15 +130,7 @@ class WholeSetRun:
 
         method, features = self._method, self.first.stack(members)
         result = method.revise(method.label(features, task), features, task, look_again)
-        logits, details = result if isinstance(result, Scores) else (result, [{}] * len(members))
-        expected = [len(members), len(task.classes.names)]
-        if not isinstance(logits, Tensor) or list(logits.shape) != expected:
-            raise InputError(
-                f"{type(method).__name__} returned {_described(logits)}; "
-                f"it must return a tensor {expected} of logits."
-            )
-        method.require(len(details) == len(members), "its Scores must have details for every image")
-        return Scores(logits, details)
+        return checked_scores(result, method, len(members), task)
 
     def _second_look(self, positions: list[int]) -> Tensor:
         features, items = self._open_features(digest("second look", self._identity)), self.plan.images.items
@@ -158,7 +149,3 @@ def _name_of(item: Item, method: Method, digests: FileDigests) -> str:
     content = digests.of_file(item.photo) if isinstance(item.photo, Path) else item.id
     told_more = {Need.ANNOTATIONS, Need.TEST_GROUP_LABELS} & set(method.needs)
     return digest(content, item.id, item.attribute) if told_more else content
-
-
-def _described(value: object) -> object:
-    return list(value.shape) if isinstance(value, Tensor) else type(value).__name__

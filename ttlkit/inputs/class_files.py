@@ -1,16 +1,18 @@
-"""The layouts of a class file: a list as someone types it, or a table as a spreadsheet saves it."""
+"""Reads a class file: a list as someone types it, or a table as a spreadsheet saves it."""
 
+import os
 import re
 from pathlib import Path
 from typing import NamedTuple
 
 from ttlkit.inputs import tables
 from ttlkit.inputs.class_codes import is_id, is_number, plain_words
+from ttlkit.inputs.classes import MAX_CLASSES, first_repeat
 from ttlkit.inputs.tables import Row, Table, heading, is_missing
 from ttlkit.support.errors import InputError
 
 MAX_FILE_BYTES = 5_000_000
-LAYOUT = "write one class a line, as 'label' or 'label: description'"
+_LAYOUT = "write one class a line, as 'label' or 'label: description'"
 
 _LABEL_HEADINGS = ("label", "labels", "classname", "name", "names", *tables.LABEL_HEADINGS)
 _ID_HEADINGS = ("id", "classid", "labelid", "index", "wnid", "synset")
@@ -34,18 +36,39 @@ class Entry(NamedTuple):
     description: str
 
 
-def read_entries(path: Path) -> list[Entry]:
+def read_classes(path: str | os.PathLike[str]) -> dict[str, str]:
+    """Read a class file as a mapping from label to description, which is "" where there is none.
+
+    Each line is `label`, `label: description` or `label<tab>description`. A spreadsheet saved as CSV
+    has one column of labels, or a header row that names a `label` and a `description` column.
+    """
+    entries = _read_entries(Path(path))
+    if len(entries) < 2:
+        found = f"only one class, {entries[0].label[:60]!r}" if entries else "no classes"
+        raise InputError(f"{path} has {found}, and at least two are needed; {_LAYOUT}.")
+    if len(entries) > MAX_CLASSES:
+        raise InputError(f"{path} has {len(entries):,} classes, over the limit of {MAX_CLASSES:,}.")
+    if repeat := first_repeat(entry.label for entry in entries):
+        first, second = (entries[index] for index in repeat)
+        raise InputError(
+            f"{path}, line {second.line}: the class {second.label!r} is repeated from line {first.line}; "
+            "list each class once."
+        )
+    return {entry.label: entry.description for entry in entries}
+
+
+def _read_entries(path: Path) -> list[Entry]:
     text = tables.read_text(path, MAX_FILE_BYTES)
     if path.suffix.lower() in (".json", ".yaml", ".yml") or re.match(r"""\s*(\[|\{\s*\d*)\s*["':]""", text):
-        raise InputError(f"{path} is JSON, YAML or code, not a list of lines; {LAYOUT}.")
+        raise InputError(f"{path} is JSON, YAML or code, not a list of lines; {_LAYOUT}.")
     table = _find_table(path, text)
     entries = []
     for line, label, description in _from_table(table) if table else _from_list(path, text):
         if is_missing(label):
             mark = f" ({label} marks a missing value)" if label else ""
-            raise InputError(f"{path}, line {line}: the label is missing{mark}; {LAYOUT}.")
+            raise InputError(f"{path}, line {line}: the label is missing{mark}; {_LAYOUT}.")
         if description.isdigit():
-            raise InputError(f"{path}, line {line}: the number {description} is no description; {LAYOUT}.")
+            raise InputError(f"{path}, line {line}: the number {description} is no description; {_LAYOUT}.")
         description = "" if is_missing(description) else description
         entries.append(Entry(line, " ".join(label.split()), " ".join(description.split())))
     return entries
@@ -175,6 +198,6 @@ def _without_bullets(rows: list[Row]) -> list[Row]:
 def _entry(path: Path, row: Row) -> Entry:
     parts = row.cells if len(row.cells) > 1 else _COLON.split(row.cells[0], maxsplit=1)
     if len(parts) > 2:
-        raise InputError(f"{path}, line {row.line}: {len(parts)} columns, where two is the most; {LAYOUT}.")
+        raise InputError(f"{path}, line {row.line}: {len(parts)} columns, where two is the most; {_LAYOUT}.")
     label, *description = (re.sub(_WRAPPED, r"\1\2\3\4", part.rstrip(" ,;:").strip()) for part in parts)
     return Entry(row.line, label, "".join(description))

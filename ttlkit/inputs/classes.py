@@ -1,15 +1,12 @@
 """Class lists, and the prompts made from them."""
 
 import html
-import os
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from ttlkit.inputs.class_codes import ids_among, is_number, plain_words
-from ttlkit.inputs.class_files import LAYOUT, read_entries
 from ttlkit.support.errors import InputError
 
 DEFAULT_TEMPLATE = "a photo of a {}."
@@ -52,11 +49,11 @@ def user_classes(classes: Sequence[str] | Mapping[str, str], template: str = DEF
         raise InputError(f"{len(pairs):,} classes is over the limit of {MAX_CLASSES:,}; shorten the list.")
 
     names = tuple(name for name, _ in pairs)
-    if repeat := _first_repeat(names):
+    if repeat := first_repeat(names):
         first, second = (names[index] for index in repeat)
         spelling = "" if first == second else f" (also as {second!r}, which CLIP reads alike)"
         raise InputError(f"The class {first!r} is repeated{spelling}; list each class once.")
-    if repeat := _first_repeat(description or name.replace("_", " ") for name, description in pairs):
+    if repeat := first_repeat(description or name.replace("_", " ") for name, description in pairs):
         raise InputError(
             f"The classes {names[repeat[0]]!r} and {names[repeat[1]]!r} have the same prompt; "
             "remove one, or describe them differently."
@@ -83,7 +80,7 @@ def _refuse_ids(undescribed: list[str], class_count: int, template: str) -> None
 
 def warn_of_ties(names: Sequence[str], phrases: Sequence[str]) -> None:
     """Published lists are not refused for this: ImageNet's has two classes called "crane"."""
-    if repeat := _first_repeat(phrases):
+    if repeat := first_repeat(phrases):
         warnings.warn(
             f"The classes {names[repeat[0]]!r} and {names[repeat[1]]!r} differ only in their codes, so their "
             "prompts cannot tell them apart; describe them differently in a class file.",
@@ -116,7 +113,7 @@ def _clean_pairs(classes: Sequence[str] | Mapping[str, str]) -> list[tuple[str, 
     return pairs
 
 
-def _first_repeat(texts: Iterable[str]) -> tuple[int, int] | None:
+def first_repeat(texts: Iterable[str]) -> tuple[int, int] | None:
     """Where two texts first match once they are cleaned as CLIP's tokenizer cleans them."""
     import ftfy
 
@@ -128,24 +125,3 @@ def _first_repeat(texts: Iterable[str]) -> tuple[int, int] | None:
         if seen.setdefault(key, index) != index:
             return seen[key], index
     return None
-
-
-def read_classes(path: str | os.PathLike[str]) -> dict[str, str]:
-    """Read a class file as a mapping from label to description, which is "" where there is none.
-
-    Each line is `label`, `label: description` or `label<tab>description`. A spreadsheet saved as CSV
-    has one column of labels, or a header row that names a `label` and a `description` column.
-    """
-    entries = read_entries(Path(path))
-    if len(entries) < 2:
-        found = f"only one class, {entries[0].label[:60]!r}" if entries else "no classes"
-        raise InputError(f"{path} has {found}, and at least two are needed; {LAYOUT}.")
-    if len(entries) > MAX_CLASSES:
-        raise InputError(f"{path} has {len(entries):,} classes, over the limit of {MAX_CLASSES:,}.")
-    if repeat := _first_repeat(entry.label for entry in entries):
-        first, second = (entries[index] for index in repeat)
-        raise InputError(
-            f"{path}, line {second.line}: the class {second.label!r} is repeated from line {first.line}; "
-            "list each class once."
-        )
-    return {entry.label: entry.description for entry in entries}

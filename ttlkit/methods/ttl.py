@@ -103,7 +103,7 @@ class TTL(Method):
         return beta / entropies.shape[-1]
 
     def passes(self, batch: Batch, task: Task) -> Passes:
-        """The images' views in the vision encoder. All that makes TTL fast is behind this door."""
+        """The images' views in the vision encoder. `Passes` holds all that makes TTL fast."""
         cropped = Batch(sample.with_smallest_crop(self.smallest_crop) for sample in batch)
         return Passes(cropped, task, self.initial(task), self.views)
 
