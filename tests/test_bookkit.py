@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 import bookkit as bk
 from bookkit import page
+from ttlkit import InputError
 
 
 def records(outcomes, backbone="ViT-B-16/openai"):
@@ -77,3 +78,23 @@ def test_the_chart_puts_each_gain_beside_its_label():
     labels = {label.get_position()[1]: label.get_text() for label in axes.get_yticklabels()}
     dots = {labels[y]: x for x, y in axes.collections[1].get_offsets()}
     assert dots == {"EuroSAT": -25, "UCF101": 100, "Mean": 37.5}
+
+
+def test_a_rerun_needs_a_dataset(tmp_path, monkeypatch):
+    monkeypatch.setenv("TTLKIT_DATA", str(tmp_path))
+    assert bk.available(["dtd"], "published") == ["dtd"]
+    with pytest.raises(InputError, match="ttlkit data download"):
+        bk.available(["dtd"], "quick")
+
+
+def test_ttl_fast_costs_its_measured_share_of_ttl(tmp_path, monkeypatch):
+    tables = {
+        "methods": "method,seconds\nttl,6.0\nttl-fast,5.0\n",
+        "segmenters": "segmenter,seconds\ndetr,1\ndetr-sam,5\n",
+        "ttl-fast": "dataset,seconds,ttl seconds\na,0.1,2\nb,0.3,2\n",
+    }
+    (tmp_path / "timings").mkdir()
+    for suite, text in tables.items():
+        (tmp_path / f"timings/{suite}.csv").write_text(text, encoding="utf-8")
+    monkeypatch.setattr("bookkit.times.bundled", lambda name: tmp_path)
+    assert bk.seconds().to_dict() == pytest.approx({"ttl": 6, "ttl-fast": 0.6, "detr": 1, "detr-sam": 5})

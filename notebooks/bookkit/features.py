@@ -6,7 +6,6 @@ The embeddings themselves are too large to ship, so `results/ttl-features.csv` h
 import base64
 import json
 import warnings
-from collections.abc import Sequence
 from importlib.util import find_spec
 from math import nan
 from pathlib import Path
@@ -16,10 +15,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bookkit.verdicts import Gain
 from ttlkit import data
 from ttlkit.inputs.images import open_image
-from ttlkit.records import statistics
 from ttlkit.support.errors import InputError
 from ttlkit.support.locations import bundled
 
@@ -121,42 +118,3 @@ def maps(vectors: Vectors, labels: NDArray[np.integer]) -> dict[str, NDArray[np.
             places[shown] = maker.fit_transform(vectors[shown])
         columns |= {f"{kind}_x": places[:, 0], f"{kind}_y": places[:, 1]}
     return columns
-
-
-def closer(table: pd.DataFrame, method: str = "ttl", baseline: str = "clip") -> Gain:
-    """How much nearer to the source the method's mean embedding is, in hundredths of a unit vector."""
-    pairs = _pairs(table, "offset", method, baseline)
-    found = mean_of_means([(pair[baseline] - pair[method]).to_numpy() for pair in pairs.values()])
-    return _gain(found, pairs, method, baseline)
-
-
-def separation(table: pd.DataFrame, method: str = "ttl", baseline: str = "clip") -> Gain:
-    """The gain in the share of images that are `separated`, in points."""
-    pairs = _pairs(table, "separated", method, baseline)
-    gains = [(pair[method] - pair[baseline]).to_numpy() for pair in pairs.values()]
-    return _gain(statistics.difference(gains, [1] * len(gains)), pairs, method, baseline)
-
-
-def mean_of_means(strata: Sequence[NDArray[np.float64]]) -> statistics.Estimate:
-    """100 times the mean of the strata's means, with a t interval. Distances have no ends to pad."""
-    from scipy import stats
-
-    if not strata:
-        return statistics.Estimate()
-    value = 100 * float(np.mean([stratum.mean() for stratum in strata]))
-    error = 100 * float(np.linalg.norm([stats.sem(stratum) for stratum in strata])) / len(strata)
-    margin = stats.t.isf(statistics.ALPHA / 2, sum(map(len, strata)) - len(strata)) * error
-    return statistics.Estimate(value, value - margin, value + margin)
-
-
-def _pairs(table: pd.DataFrame, column: str, *methods: str) -> dict[str, pd.DataFrame]:
-    """For each dataset with two or more of them, the images that have a value under both methods."""
-    wide = table.pivot(index=["dataset", "image"], columns="method", values=column)
-    both = wide.reindex(columns=list(methods)).dropna()
-    return {str(dataset): pair for dataset, pair in both.groupby("dataset") if len(pair) > 1}
-
-
-def _gain(found: statistics.Estimate, pairs: dict[str, pd.DataFrame], method: str, baseline: str) -> Gain:
-    score = 100 * float(np.mean([pair[method].mean() for pair in pairs.values()])) if pairs else nan
-    count = sum(map(len, pairs.values()))
-    return Gain(method, baseline, found.value, found.low, found.high, count, tuple(pairs), score)
