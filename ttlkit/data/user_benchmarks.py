@@ -119,7 +119,7 @@ def _classes_of(path: Path, written: list[str]) -> tuple[Classes, dict[str, int]
             f"{path} has only the class {written[0]!r}: a benchmark needs two or more, or --classes-file."
         )
     words = plain_words(written)
-    if ids := ids_among(words):
+    if ids := ids_among([label.replace(" ", "_") for label in written], words):
         raise InputError(
             f"{path} has classes such as {ids[0]!r}, which mean nothing in a prompt: "
             "name them in words, such as 'cat' or 'digit 7', or describe them with --classes-file."

@@ -8,14 +8,16 @@ from typing import Any
 
 import torch
 
+_Setting = tuple[Callable[[], Any], Callable[[Any], Any]]
 
-def _attribute(path: str) -> tuple[Callable[[], Any], Callable[[Any], Any]]:
+
+def _attribute(path: str) -> _Setting:
     owner, _, name = path.rpartition(".")
     return partial(attrgetter(path), torch), lambda value: setattr(attrgetter(owner)(torch), name, value)
 
 
 # How each is read and written. Writing one may change those below it, so general settings come first.
-_SETTINGS = (
+_SETTINGS: tuple[_Setting, ...] = (
     (torch.get_default_dtype, torch.set_default_dtype),
     (torch.get_default_device, lambda to: torch.set_default_device(None if to.type == "cpu" else to)),
     (torch.get_num_threads, torch.set_num_threads),

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 _DATABASE_ID = r"n\d{8}|/[mg]/[0-9a-z_]*\d[0-9a-z_]*|Q\d{4,}"  # WordNet, Open Images and Wikidata
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*")
-_PLACEHOLDER = re.compile(r"(?:c|(?i:class|cls|label|category|id)[ _-]?)(\d{1,9})")  # "c0" or "LABEL_1"
+_PLACEHOLDER = re.compile(r"(?:c|(?i:class|cls|label|category|id)[_-]?)(\d{1,9})")  # "c0" or "LABEL_1"
 _ID_FIRST = re.compile(r"(?:n\d{8}|/[mg]/\d[0-9a-z_]*(?![0-9a-z_]))[\s_,;:|.-]+(?=\S)")
 _ID_LAST = re.compile(r"(?<=\S)(?:[\s_,;-]{1,3}\(?n\d{8}\)?|\.n\.\d\d)$")
 _NUMBER_FIRST = re.compile(
@@ -32,13 +32,13 @@ def is_id(name: str) -> bool:
     return is_number(name) or bool(re.fullmatch(_DATABASE_ID, name))
 
 
-def ids_among(names: Sequence[str]) -> list[str]:
-    """The names that mean nothing in a prompt. Beside words, a number such as "747" is a name."""
-    ids = [name for name in names if is_id(name.replace(" ", "_"))]  # plain words have lost their underscores
+def ids_among(names: Sequence[str], words: Sequence[str]) -> list[str]:
+    """The names whose `plain_words` mean nothing in a prompt. Beside words, a number such as "747" does."""
+    ids = {name: word for name, word in zip(names, words) if is_id(word.replace(" ", "_"))}
     counted = [int(match[1]) for name in names if (match := _PLACEHOLDER.fullmatch(name))]
     if len(ids) == len(names) or (len(counted) == len(names) and min(counted) <= 1):
         return list(names)
-    return [name for name in ids if not is_number(name)]
+    return [name for name, word in ids.items() if not is_number(word)]
 
 
 def plain_words(names: Sequence[str]) -> list[str]:

@@ -59,18 +59,17 @@ def user_classes(classes: Sequence[str] | Mapping[str, str], template: str = DEF
             "remove one, or describe them differently."
         )
     phrases = tuple(description or words for (_, description), words in zip(pairs, plain_words(names)))
-    _refuse_ids(
-        [phrase for phrase, (_, description) in zip(phrases, pairs) if not description], len(pairs), template
-    )
+    undescribed = {name: phrase for (name, description), phrase in zip(pairs, phrases) if not description}
+    _refuse_ids(undescribed, len(pairs), template)
     warn_of_ties(names, phrases)
     return Classes(names, phrases, template, tuple(fill(template, phrase) for phrase in phrases))
 
 
-def _refuse_ids(undescribed: list[str], class_count: int, template: str) -> None:
+def _refuse_ids(undescribed: dict[str, str], class_count: int, template: str) -> None:
     """A number can be a name: among words ("747" and "A380"), or in a template such as "the digit {}"."""
-    ids = ids_among(undescribed)
+    ids = ids_among(list(undescribed), list(undescribed.values()))
     if len(undescribed) < class_count or template != DEFAULT_TEMPLATE:
-        ids = [name for name in ids if not is_number(name)]
+        ids = [name for name in ids if not is_number(undescribed[name])]
     if ids:
         raise InputError(
             f"Classes such as {ids[0]!r} are ids, which mean nothing in a prompt; name them in words, "

@@ -5,7 +5,6 @@ import os
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, reduce
-from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -119,7 +118,7 @@ class Variant:
         complete = np.isfinite(self.correct).all(axis=1)
         if not complete.any():
             return self
-        seeds = tuple(compress(self.seeds, complete))
+        seeds = tuple(np.array(self.seeds)[complete].tolist())
         return replace(
             self, seeds=seeds, correct=self.correct[complete], confidence=self.confidence[complete]
         )
