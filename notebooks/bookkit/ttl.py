@@ -24,8 +24,8 @@ def gains_by_kind(records: pd.DataFrame, baseline: str = "clip") -> pd.DataFrame
 
 
 def cat_scene() -> Image.Image:
-    """A small cat beside a palace. CLIP takes the whole scene for a lion, and many of its crops for a cat."""
-    return pasted(photo("chelsea"), photo("china"), width=0.12, centre=(0.7, 0.6))
+    """A cat's face in the corner of a view of a palace, so that some crops hold it and others miss it."""
+    return pasted(photo("chelsea").crop((75, 0, 375, 300)), photo("china"), width=0.27, centre=(0.82, 0.2))
 
 
 def views_of(records: pd.DataFrame) -> pd.DataFrame:
