@@ -35,6 +35,7 @@ sphinx:
     default_role: literal
     nb_render_markdown_format: myst
     myst_heading_anchors: 3
+    myst_ref_domains: [std, py] # or sphinx-argparse warns of every link to a figure that it is no command
     nb_merge_streams: true
     html_theme_options:
       navbar_persistent: [] # or the search field appears twice

@@ -24,7 +24,8 @@ def build(source, address):
     del config["sphinx"]["local_extensions"]["package_facts"]  # it would load torch
     (source / "_config.yml").write_text(yaml.safe_dump(config))
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", source, "-q"]
-    subprocess.run(command, check=True, capture_output=True)
+    done = subprocess.run(command, check=True, capture_output=True, text=True)
+    assert "index:waterbirds-groups" not in done.stderr, "a sound link gave a warning"
     return [(source / f"_build/html/{page}.html").read_text(encoding="utf-8") for page in ("index", CHAPTER)]
 
 
