@@ -63,7 +63,7 @@ def publish(rows: pd.DataFrame, folder: Path, rules: Sequence[Rule]) -> int:
     if new.empty:
         return 0
     # Whole seconds take a third of the room. Rounding up keeps a row newer than the one it replaces.
-    new = without_bulky_details(new, rules).assign(created=new.created.dt.ceil("s"))
+    new = without_bulky_details(new, rules).assign(created=lambda kept: kept.created.dt.ceil("s"))
     every = pd.concat([new, old]).astype({"key": str})
     every = every.drop_duplicates(["key", "image"]).drop_duplicates(["key", "position"])
     table = pa.Table.from_pandas(every.sort_values(["key", "position"]), SCHEMA, preserve_index=False)

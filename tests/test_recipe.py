@@ -55,6 +55,7 @@ def test_only_missing_rows_are_computed_and_missing_data_is_passed_over(make, eu
     status, said, second = make({"datasets": ["eurosat"], "methods": ["clip"]})
     assert status == 0 and "4 rows reused, 2 to compute" in said.err and "2 new rows" in said.out
     assert list(second.position) == list(range(6)) and second.created[:4].equals(first.created)
+    assert (second.created[4:] >= first.created.max()).all()
 
 
 def test_bulky_details_are_kept_for_the_first_images_of_the_first_rule_that_fits(make, eurosat):

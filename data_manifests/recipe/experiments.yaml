@@ -29,7 +29,8 @@ published:
   - name: ttr-and-rivals
     datasets: [waterbirds]
     backbones: *three
-    methods: [clip, ttr, ttr-plus, orth-cali, "orth-cali:template=This is a picture of a {}.", perception-clip, roboshot,
+    methods: [clip, ttr, ttr-plus, "ttr-plus:evidence=core", "ttr-plus:evidence=whole",
+      orth-cali, "orth-cali:template=This is a picture of a {}.", perception-clip, roboshot,
       "roboshot:template=a {}", "ttlsa:head=prompts"]
   - name: ttl-whole-sets
     datasets: *four
