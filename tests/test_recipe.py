@@ -65,3 +65,20 @@ def test_bulky_details_are_kept_for_the_first_images_of_the_first_rule_that_fits
     with_mask = rows[rows.details.str.contains("mask")]
     assert list(zip(with_mask.seed, with_mask.position)) == [(0, 0), (0, 1)]
     assert len(rows) == 12 and rows.details.str.contains("area").all()
+
+
+@pytest.mark.parametrize("experiment", RECIPE["published"], ids=lambda e: e["name"])
+def test_every_published_experiment_has_the_records_of_all_its_methods(experiment):
+    methods = parse_methods(experiment["methods"])
+    for _, part in SCRIPT["parts"]([experiment]):
+        rows = ttlkit.evaluate(**part, scale="published")
+        sizes = rows.groupby("key", observed=True).size()
+        wanted = part.get("limit", rows.total.max())
+        assert len(sizes) == len(methods) and (rows.prediction >= 0).all()
+        # A tuned method skips a quarter, and our copy of EuroSAT lacks two images.
+        assert sizes.min() >= (0.75 if any(method.tuned for method in methods) else 1) * (wanted - 2)
+
+
+def test_the_results_stay_small_enough_for_git_and_the_wheel():
+    sizes = [path.stat().st_size for path in (SCRIPT["ROOT"] / "results").rglob("*") if path.is_file()]
+    assert max(sizes) < 3e6 and sum(sizes) < 25e6
