@@ -16,6 +16,8 @@ compared:
   - {text: TTL beats CALIP across datasets, source: Table 2, see: ttl-table-2, method: ttl, baseline: calip, datasets: *cross}
   - {text: TTL beats an ensemble of prompts across datasets, source: Table 2, see: ttl-table-2,
      method: ttl, baseline: ensemble, datasets: *cross}
+  - {text: TTL beats untrained PromptAlign across datasets, source: Table 2, see: ttl-figure-4,
+     method: ttl, baseline: promptalign, datasets: *cross}
   - {text: Giving surer views more weight helps TTL, source: Table 3, see: ttl-table-3,
      method: ttl, baseline: "ttl:weighted=false", datasets: *cross}
   - {text: Giving surer views more weight helps TPT, source: Table 3, see: ttl-table-3,
@@ -56,11 +58,12 @@ untested:
     source: Table 1 and Section 5
     why: We lack these datasets
   - {text: TTL is the best method on six of ten datasets, source: Table 2, why: We have four of the ten}
-  - text: TTL beats CoOp, CoCoOp and PromptAlign across datasets, but the first two beat it on ImageNet
+  - text: TTL beats CoOp and CoCoOp across datasets, but they beat it on ImageNet
     source: Tables 1 and 2
     why: Those methods need ImageNet's training images
-  - text: PromptAlign beats CLIP only if its prompts are trained first, and its embeddings are worse than TTL's
-    source: Table 2, Figs. 1b and 7
-    why: It needs ImageNet's training images
+  - text: PromptAlign beats CLIP if its prompts are trained first
+    source: Table 2
+    why: That needs ImageNet's training images
+  - {text: TTL's embeddings are better than PromptAlign's, source: Figs. 1b and 7, why: ttlkit does not record PromptAlign's}
   - {text: More than 64 views add little, source: Fig. 6b, why: We ran at most 64}
   - {text: The adapters draw the model's attention to the object, source: Section 3.2, why: Its text gives no measure of this}
