@@ -36,6 +36,7 @@ parts:
       - file: notebooks/ttr-settings
   - caption: Beyond the papers
     chapters:
+      - file: notebooks/consensus
       - file: notebooks/ttr-plus
   - caption: Look it up
     chapters:

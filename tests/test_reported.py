@@ -71,5 +71,5 @@ def test_three_printed_differences_do_not_add_up_and_all_else_does():
 def test_a_mistyped_cell_is_caught():
     tables = copy.deepcopy(paper_tables())
     tables[0]["methods"]["tpt"][0] += 0.1
-    tables[-1]["rows"][0]["worst_group"] += 0.1
+    [table for table in tables if "rows" in table][-1]["rows"][0]["worst_group"] += 0.1
     assert {column for _, column in discrepancies(tables)} >= {"shift-average", "waterbirds gap"}

@@ -21,6 +21,19 @@ published:
     datasets: [imagenet]
     methods: [clip, ensemble, calip]
     limit: 1000
+  - name: photos-together
+    datasets: *four
+    methods: &together [clip, consensus, tda, "tda:prompts=authors", "tda:prompts=seven", transclip,
+      "transclip:prompts=authors", "transclip:prompts=seven", stata, "stata:prompts=authors", "stata:prompts=seven"]
+  - name: photos-together-imagenet
+    datasets: [imagenet]
+    methods: *together
+    limit: 1000
+  - name: backbones
+    datasets: *four
+    backbones: [ViT-B-32/openai, ViT-B-16/openai, ViT-L-14/openai, ViT-B-16-SigLIP/webli]
+    methods: [clip, consensus]
+    limit: 1000
   - name: ttl-and-rivals
     datasets: *five
     methods: [ttl, ttl-ablations, ttl-fast, "ttl-fast:sure=0.4", "ttl-fast:clear=0.75", "ttl-fast:checks=7", tpt,

@@ -1,3 +1,3 @@
 """Labelling a user's own photos with `predict`."""
 
-DEFAULT_METHOD = "ttl"  # of `Classifier` and of `ttlkit predict`
+DEFAULT_METHOD = "consensus"  # of `Classifier` and of `ttlkit predict`

@@ -1,0 +1,1 @@
+"""The searches that chose the settings of tuned methods."""
