@@ -31,8 +31,8 @@ RESULT = Path(__file__).resolve().parent.parent / "results/consensus-cost.csv"
 METHODS = ("tda", "transclip", "stata", "consensus")
 CASES = [  # a method, the images, and the dataset that gives the classes
     *((method, 8000, dataset) for dataset in ("flowers102", "imagenet") for method in METHODS),
-    ("consensus", 200_000, "imagenet"),
     *((method, 80_000, "flowers102") for method in METHODS),
+    ("consensus", 200_000, "imagenet"),
 ]
 
 
@@ -67,7 +67,7 @@ def main() -> None:
         with multiprocessing.get_context("fork").Pool(1) as fresh:  # so that each case has its own peak
             rows.append(fresh.apply(measure, case))
         print(rows[-1], flush=True)
-    pd.DataFrame(rows).round(3).to_csv(RESULT, index=False, lineterminator="\n")
+        pd.DataFrame(rows).round(3).to_csv(RESULT, index=False, lineterminator="\n")
 
 
 if __name__ == "__main__":

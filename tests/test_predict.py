@@ -277,8 +277,15 @@ def test_ttls_confidence_is_clips_probability_of_its_label(backbone, tmp_path):
     np.testing.assert_allclose(records.sort_values("position").confidence, raw[:, 0], atol=1e-4)
 
 
-def test_a_classifier_needs_no_method(backbone):
-    assert ttlkit.Classifier(CLASSES, backbone=backbone).method.name == ttlkit.classifier.DEFAULT_METHOD
+def test_by_default_one_more_photo_revises_the_saved_answers(backbone, photos, tmp_path):
+    model, out = ttlkit.Classifier(CLASSES, backbone=backbone), tmp_path / "a.csv"
+    assert model.method.name == "consensus"
+    before = model.predict(photos, out=out).set_index("image").confidence
+    make_photo(99).save(photos / "new.png")
+    model.predict(photos, out=out)
+    saved, afresh = (t.set_index("image").confidence for t in (pd.read_csv(out), model.predict(photos)))
+    np.testing.assert_allclose(saved[afresh.index], afresh, atol=1e-3)
+    assert len(saved) == len(before) + 1 and (afresh[before.index] != before).any()
 
 
 def test_a_files_bytes_are_a_photo(model, photos):

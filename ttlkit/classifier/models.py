@@ -47,7 +47,8 @@ class Classifier:
 
     Args:
         classes: Names, or a mapping from each name to the description that goes into the prompt.
-        method: A name such as `"zero"` or `"ttl:steps=3"`, or a `Method`.
+        method: A name such as `"zero"` or `"ttl:steps=3"`, or a `Method`. The default, `"consensus"`, labels
+            the photos of a call together, so give `predict` the whole folder at once.
         template: The prompt, with `{}` for the class.
         backbone: `"architecture/weights"`, an open_clip model (which is copied) or a `Backbone`.
         device: `"cpu"`, `"cuda"` or `"mps"`; the best by default.
@@ -55,7 +56,7 @@ class Classifier:
         seed: The seed of the random crops and of the adapters' first values.
         keep_state: Whether a streaming method, such as `ttr` or `tda`, goes on from the photos of earlier
             calls of `predict`. By default each call is a stream of its own.
-        **settings: The method's own settings, such as `views=16`.
+        **settings: The method's own settings, such as `views=16` for `ttl`.
     """
 
     def __init__(

@@ -24,12 +24,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--method",
         default=DEFAULT_METHOD,
-        help="NAME[:SETTING=VALUE] or file.py:Class (default: %(default)s)",
+        help="NAME[:SETTING=VALUE] or file.py:Class (default: %(default)s, which labels the photos together)",
     )
     parser.add_argument("--template", default=DEFAULT_TEMPLATE, metavar="TEXT", help="default: %(default)s")
     parser.add_argument("--general", metavar="TEXT", help='for ttr and ttr-plus, such as "a photo of a pet."')
     parser.add_argument("--top-k", type=int, default=1, metavar="K", help="give the K likeliest classes")
-    parser.add_argument("--seed", type=int, default=0, help="of the views and adapters (default: 0)")
+    parser.add_argument(
+        "--seed", type=int, default=0, help="for methods that cut random crops, such as ttl (default: 0)"
+    )
     parser.add_argument(
         "--out", type=Path, metavar="F.csv", help="write here as it goes; run again to resume"
     )
