@@ -47,11 +47,14 @@ compared:
   - {text: "With three steps each, TTL beats TPT", source: Fig. 6c, see: ttl-figure-6c,
      method: "ttl:steps=3", baseline: "tpt:steps=3", datasets: *cross}
 
-# These are not about a gain in accuracy. A chapter examines each with a measure of its own.
+# These are not about a gain in accuracy. A chapter examines each, and its assertions guard what is `found`.
 examined:
-  - {text: A view of which CLIP is sure can still be wrong, source: Fig. 1a, see: ttl-figure-1a}
-  - {text: TTL moves embeddings towards those of CLIP's training images, source: Fig. 1b, see: ttl-figure-1b}
-  - {text: TTL's embeddings separate the classes better than TPT's, source: Fig. 7, see: ttl-figure-7}
+  - {text: A view of which CLIP is sure can still be wrong, source: Fig. 1a, see: ttl-figure-1a,
+     found: "True, though sure views are right far more often than unsure ones"}
+  - {text: TTL moves embeddings towards those of CLIP's training images, source: Fig. 1b, see: ttl-figure-1b,
+     found: "We see no common direction, but we had to use ImageNet in place of the training images"}
+  - {text: TTL's embeddings separate the classes better than TPT's, source: Fig. 7, see: ttl-figure-7,
+     found: "Mostly not: TTL forms clusters of its own answers, right or wrong"}
 
 untested:
   - text: TTL beats CLIP and every rival on ImageNet-A, V2, R and Sketch, and weighting the views helps there

@@ -21,12 +21,15 @@ compared:
   - {text: The general prompt is best read at its last position with ViT-L/14, source: Section 10, see: ttr-rules,
      method: ttr, baseline: "ttr:pooling=end", backbone: ViT-L-14/openai}
 
-# These need data that we lack, or are not about accuracy. A chapter examines each as nearly as it can.
+# These need data that we lack, or are not about accuracy. A chapter examines each, and its assertions guard what is `found`.
 examined:
-  - {text: Removing the background raises CLIP's worst group, source: Section 7, see: ttr-background-study}
-  - {text: "Joining the queue takes three quarters of TTR's added time", source: Fig. 10, see: ttr-latency}
+  - {text: Removing the background raises CLIP's worst group, source: Section 7, see: ttr-background-study,
+     found: "True, but by far less with our weights and model-made outlines"}
+  - {text: "Joining the queue takes three quarters of TTR's added time", source: Fig. 10, see: ttr-latency,
+     found: "On our CPU it takes even more, and the clustering is as cheap as claimed"}
   - {text: "TTR finds the object with every backbone, and a larger one finds it better", source: Fig. 12,
-     see: ttr-dice-by-backbone}
+     see: ttr-dice-by-backbone,
+     found: "True on Waterbirds, but on photos of pets the largest backbone does worst"}
 
 untested:
   - {text: "TTR helps on CelebA, MetaShift and UrbanCars", source: Tables 7 and 8, why: We lack these datasets}
