@@ -12,6 +12,7 @@ from ttlkit.segmentation.backdrops import Fill, backdrop
 from ttlkit.segmentation.masks import central, dice, enlarge, unpack
 from ttlkit.support.locations import bundled
 
+MISSED = 0.2  # a mask with a lower DICE has missed the object
 _SIDE = 224  # pixels, as CLIP sees a picture
 _ZERO = (123, 117, 104)  # what 0 is after normalisation: the mean colour of CLIP's training images
 
