@@ -41,7 +41,8 @@ class TTRPlus(Streaming):
     reach: float = 2.25  # backgrounds whose logits spread less than this give a smaller estimate of the bias
     largest_bias: float = 0.6  # the furthest that the estimated bias may move a logit
     one_sided: float = 1.0  # CLIP answers if the backgrounds' mean is this many deviations from zero
-    matched: float = 0.3  # CLIP answers if objects and backgrounds are this correlated
+    matched: float = 0.2  # CLIP answers if objects and backgrounds are this correlated
+    narrowest: float = 1.0  # CLIP answers if the standard deviation of the backgrounds' logits is this small
 
     def __post_init__(self) -> None:
         require_choices(self)
@@ -50,6 +51,7 @@ class TTRPlus(Streaming):
         self.require(0 <= self.largest_bias < math.inf, "largest_bias must be 0 or more")
         self.require(0 < self.one_sided < math.inf, "one_sided must be above 0")
         self.require(0 < self.matched < math.inf, "matched must be above 0")
+        self.require(0 <= self.narrowest < math.inf, "narrowest must be 0 or more")
 
     @property
     def needs(self) -> tuple[Need, ...]:
@@ -106,7 +108,7 @@ class TTRPlus(Streaming):
         # Patches and cut-outs tell many classes apart far worse than the whole image does.
         share = np.array(min(1, 2 / evidence.shape[-1]))
         if self.calibrated:
-            settings = Calibration(self.leak, self.reach, self.largest_bias, self.one_sided, self.matched)
+            settings = Calibration(*(getattr(self, name) for name in Calibration._fields))
             evidence, trust = calibrate(evidence, looks, state, settings)
             share = share * trust
         return share * evidence + (1 - share) * looks.whole

@@ -29,6 +29,7 @@ class Calibration(NamedTuple):
     largest_bias: float
     one_sided: float
     matched: float
+    narrowest: float
 
 
 def calibrate(
@@ -36,9 +37,10 @@ def calibrate(
 ) -> tuple[np.ndarray, np.ndarray]:
     """One image's `evidence` logits without the bias, and how far to trust them. The image joins `state`.
 
-    Trust runs from 0 to 1. It is 0 where the stream cannot tell the bias, which happens in three ways.
-    Backgrounds that nearly all favour one class may be of one kind, such as one lake. Backgrounds that go
-    with their objects are evidence, and CLIP is right to use them. And a few images show neither.
+    Trust runs from 0 to 1. It is 0 where the stream cannot tell the bias, which happens in four ways.
+    Backgrounds that nearly all favour one class may be of one kind, such as one lake. So may backgrounds that
+    hardly differ, even if the bias hides which class they favour. Backgrounds that go with their objects are
+    evidence, and CLIP is right to use them. And a few images show none of this.
     """
     three = np.array([evidence, looks.core, looks.background], dtype=float)
     evidence, core, background = three - three.mean(-1, keepdims=True)
@@ -46,7 +48,7 @@ def calibrate(
     count = state["images"] = state.get("images", 0) + 1
     terms = core - evidence, background, own, background**2, own**2, background * own
     sums = state.get("sums", 0) + np.stack(terms)
-    state["sums"] = sums.tolist()
+    state["sums"] = sums.tolist() if evidence.ndim == 1 else sums  # a run saves its one stream as JSON
 
     offset, mean, own_mean, square, own_square, product = sums / count
     variance, own_variance = _total(square - mean**2), _total(own_square - own_mean**2)
@@ -55,6 +57,7 @@ def calibrate(
     error = count**-0.5  # about one standard error of either, which counts against trust
     trust = _below(one_sidedness + error, settings.one_sided)
     trust *= _below(correlation.clip(0) + error, settings.matched)
+    trust *= _below(settings.narrowest / np.sqrt(variance / mean.shape[-1]), 1)
 
     # Backgrounds that span less than `reach` may lack a kind. Only the part of their mean that the missing
     # kind could not explain counts as bias.
