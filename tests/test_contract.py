@@ -50,6 +50,7 @@ GIVEN = {
     "attributes": "on land+on water",
     "one_sided": 9,  # with its default limits, ttr-plus gives CLIP's answer to so few images
     "matched": 9,
+    "narrowest": 0,
     "neighbours": 3,
     "batch": 2,
     "window": 3,

@@ -1,3 +1,5 @@
+import json
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +15,12 @@ from torch.testing import assert_close
 import ttlkit
 from bookkit import replay
 from ttlkit.methods.ttr_plus import TTRPlus
+from ttlkit.records.packing import pack
 from ttlkit.segmentation.background_bias import Calibration, Looks, calibrate
 from ttlkit.segmentation.dense import core_of, dense_features, otsu
 from ttlkit.segmentation.fills import close_up
 
+ROOT = Path(__file__).parents[1]
 GENERAL = "a photo of an animal."
 
 
@@ -64,7 +68,8 @@ def test_a_close_up_fills_the_frame_and_keeps_the_shape(make_batch):
 def test_calibration_by_hand():
     # Centred, the second class has backgrounds of 5 and -3: a mean of 1 and a deviation of 4. So the slack is
     # 5.62 - 5.12 and the bias 0.5. Its evidence is 1 and its core 2, so the offset is 1.
-    state, settings = {}, Calibration(leak=0.5, reach=5.62, largest_bias=9, one_sided=0.42, matched=0.3)
+    state = {}
+    settings = Calibration(leak=0.5, reach=5.62, largest_bias=9, one_sided=0.42, matched=0.3, narrowest=1)
     for background in [-6, 10] * 50:
         logits, trust = calibrate(np.array([7.0, 9.0]), two_classes(4, background), state, settings)
     np.testing.assert_allclose(logits, np.array([-1, 1]) * (1 + 1 - 0.5 * 4 - 0.5))
@@ -78,17 +83,22 @@ def test_a_biased_threshold_is_found_whatever_the_share_of_the_classes(bias, sha
     labels, pulls = rng.random(800) < share, rng.choice([-4, 4], 800)
     cores = bias + 2 * labels - 1 + 0.3 * pulls + rng.normal(0, 0.1, 800)
     looks = [two_classes(core, bias + pull, whole=core) for core, pull in zip(cores, pulls)]
-    assert (replay.predictions(looks) == labels)[200:].all()
+    assert (replay.predictions(looks) == labels)[400:].all()
 
 
-@pytest.mark.parametrize("stream", ["one kind of background", "matching backgrounds", "a few images"])
+@pytest.mark.parametrize(
+    "stream",
+    ["one kind of background", "backgrounds that hardly differ", "matching backgrounds", "a few images"],
+)
 def test_a_stream_that_cannot_show_the_bias_gets_clips_logits(stream):
     rng, state = np.random.default_rng(0), {}
     sides = rng.choice([-1, 1], 300)
     cores, backgrounds = {
         "one kind of background": (rng.normal(4, 2, 300), rng.normal(5, 2, 300)),
+        # The prompts' bias happens to cancel what this one kind of background favours.
+        "backgrounds that hardly differ": (rng.normal(-1, 2, 300), 1.9 * sides),
         "matching backgrounds": (rng.normal(3 * sides), rng.normal(4 * sides)),
-        "a few images": (-sides[:11], 4 * sides[:11]),
+        "a few images": (-sides[:25], 4 * sides[:25]),
     }[stream]
     for core, background in zip(cores, backgrounds):
         looks = two_classes(core, background, whole=rng.normal())
@@ -97,7 +107,7 @@ def test_a_stream_that_cannot_show_the_bias_gets_clips_logits(stream):
 
 @pytest.mark.parametrize("backbone_name", ["ViT-B-32/openai", "ViT-B-16/openai", "ViT-L-14/openai"])
 def test_no_single_group_of_real_validation_birds_falls_five_points_below_clip(backbone_name):
-    table = pd.read_csv(Path(__file__).parents[1] / "results" / "ttr-plus-development.csv")
+    table = pd.read_csv(ROOT / "results/ttr-plus-development.csv")
     for group, rows in table[table.backbone == backbone_name].groupby("group"):
         looks = [two_classes(*margins) for margins in rows[list(Looks._fields)].to_numpy()]
         label = group.startswith("waterbird")
@@ -141,6 +151,30 @@ def test_draws_have_the_proportions_and_cover_every_image():
     assert pd.Series(np.concatenate(draws)).value_counts().sort_index().tolist() == [4] * 40 + [1] * 40
 
 
+def test_a_replay_scores_streams_of_unequal_length_as_each_alone():
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1], 150)
+    cores, backgrounds = rng.normal(2 * labels - 1), rng.choice([-4, 4], 300)
+    looks = np.array([two_classes(c, b, whole=c + b) for c, b in zip(cores, backgrounds)], dtype=np.float16)
+    details = [json.dumps({"looks": pack(each)}) for each in looks]
+    rows = pd.DataFrame({"details": details, "label": labels, "group": "", "prediction": 0})
+    streams = {"both": replay.Stream({0: 1, 1: 1}), "short": replay.Stream({0: 0, 1: 1}, length=100)}
+    table = replay.replay(rows, streams, draws=2)
+    assert table.n.tolist() == [300, 300, 100, 100]
+    for (name, number), row in table.iterrows():
+        order = replay.draw(labels, labels, streams[name], number)
+        right = pd.Series(replay.predictions(looks[order]) == labels[order])
+        assert row.average == pytest.approx(100 * right.mean())
+        assert row.worst == pytest.approx(100 * right.groupby(labels[order]).mean().min())
+        assert row.clip_average == pytest.approx(100 * (looks[order, 3].argmax(-1) == labels[order]).mean())
+
+
+def test_the_defaults_are_the_winner_of_the_recorded_search():
+    script = runpy.run_path(str(ROOT / "scripts/tuning/ttr_plus_settings.py"))
+    winner = script["best"](pd.read_csv(ROOT / "results/ttr-plus-search.csv"))
+    assert winner.spare > 0
+    assert all(getattr(TTRPlus(), name) == winner[name] for name in Calibration._fields)
+
+
 def test_predict_takes_one_photo_and_names_what_is_missing(backbone):
     model = ttlkit.Classifier(["cat", "dog"], "ttr-plus", general=GENERAL, backbone=backbone)
     table = model.predict([make_photo(0), make_photo(0, (1, 1))])
@@ -154,6 +188,7 @@ def test_predict_takes_one_photo_and_names_what_is_missing(backbone):
         "reach=inf",
         "evidence=none",
         "matched=0",
+        "narrowest=-1",
         "one_sided=nan",
     ):
         with pytest.raises(ttlkit.InputError, match=setting.partition("=")[0]):

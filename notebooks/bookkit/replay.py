@@ -3,23 +3,20 @@
 An image's looks depend on no other image, so a replay gives what a run on that stream would.
 """
 
-import base64
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ttlkit.data import describe
 from ttlkit.evaluation.specs import parse_method
 from ttlkit.methods.ttr_plus import TTRPlus
-from ttlkit.records import statistics
+from ttlkit.records.packing import unpack
 from ttlkit.segmentation.background_bias import Looks
-
-DRAWS = 8
 
 
 @dataclass(frozen=True)
@@ -28,37 +25,13 @@ class Stream:
 
     shares: Mapping[str, float] | Mapping[int, float]
     order: Literal["shuffled", "by class", "by class, reversed"] = "shuffled"
-
-
-@dataclass(frozen=True)
-class Replayed:
-    """For each group, how often each image was right, and whether CLIP was."""
-
-    ours: list[statistics.Scores]
-    clip: list[statistics.Scores]
-    weights: list[float]
-
-    @property
-    def n(self) -> int:
-        return sum(map(len, self.ours))
-
-    def worst(self, clip: bool = False) -> statistics.Estimate:
-        return statistics.worst_group(self.clip if clip else self.ours)
-
-    def average(self, clip: bool = False) -> statistics.Estimate:
-        return statistics.weighted_accuracy(self.clip if clip else self.ours, self.weights)
-
-    def worst_gain(self) -> statistics.Estimate:
-        return statistics.worst_group_difference(self.ours, self.clip)
-
-    def average_gain(self) -> statistics.Estimate:
-        return statistics.difference([a - b for a, b in zip(self.ours, self.clip)], self.weights)
+    length: float = np.inf  # or fewer, if the images run out; none is used twice
 
 
 def looks_of(rows: pd.DataFrame) -> np.ndarray:
     """[images, looks, classes]."""
-    packed = (base64.b64decode(json.loads(details)["looks"]) for details in rows.details)
-    return np.array([np.frombuffer(each, "<f2").reshape(4, -1) for each in packed], dtype=float)
+    flat = [unpack(json.loads(details)["looks"]) for details in rows.details]
+    return np.array(flat, dtype=float).reshape(len(rows), len(Looks._fields), -1)
 
 
 def predictions(looks: ArrayLike, method: str = "ttr-plus") -> np.ndarray:
@@ -69,9 +42,10 @@ def predictions(looks: ArrayLike, method: str = "ttr-plus") -> np.ndarray:
 
 
 def draw(groups: np.ndarray, labels: np.ndarray, stream: Stream, number: int) -> np.ndarray:
-    """Row numbers of the longest stream with those proportions. Successive draws take a group in turns."""
-    members = [(np.flatnonzero(groups == group), share) for group, share in stream.shares.items()]
+    """Row numbers of one such stream. Successive draws take a group in turns."""
+    members = [(np.flatnonzero(groups == group), share) for group, share in stream.shares.items() if share]
     scale = min(len(rows) / share for rows, share in members)
+    scale = min(scale, stream.length / sum(stream.shares.values()))
     counted = [(rows, max(1, round(scale * share))) for rows, share in members if len(rows)]
     chosen = [row for rows, count in counted for row in np.roll(rows, -number * count)[:count]]
     rows = np.random.default_rng(number).permutation(np.array(chosen, dtype=int))
@@ -79,22 +53,33 @@ def draw(groups: np.ndarray, labels: np.ndarray, stream: Stream, number: int) ->
     return rows[np.argsort(direction * labels[rows], kind="stable")]
 
 
-def replay(rows: pd.DataFrame, stream: Stream, method: str = "ttr-plus") -> Replayed:
-    """`rows` are one run's records. An image's score is its mean over the `DRAWS` streams that hold it."""
+def replay(
+    rows: pd.DataFrame, streams: Mapping[str, Stream], method: str = "ttr-plus", draws: int = 4
+) -> pd.DataFrame:
+    """A row for each stream and draw, from one run's records, with the method's and CLIP's percentages.
+
+    `changed` is the share of answers that are not CLIP's.
+    """
     rows = rows[rows.prediction >= 0]
     looks, labels = looks_of(rows), rows.label.to_numpy()
-    groups = rows.group.to_numpy() if (rows.group != "").any() else labels
-    orders = np.stack([draw(groups, labels, stream, number) for number in range(DRAWS)], 1)
-    right, seen, clip = np.zeros((3, len(rows)))
-    if len(orders):
-        np.add.at(right, orders, predictions(looks[orders].swapaxes(1, 2), method) == labels[orders])
-        np.add.at(seen, orders, 1)
-        clip += looks[:, Looks._fields.index("whole")].argmax(-1) == labels
-    parts = [(groups == group) & (seen > 0) for group in stream.shares]
-    ours = [right[part] / seen[part] for part in parts]
-    return Replayed(ours, [clip[part] for part in parts], list(stream.shares.values()))
+    groups = rows.group.to_numpy(str) if (rows.group != "").any() else labels
+    clip = looks[:, Looks._fields.index("whole")].argmax(-1)
+    orders = {(name, i): draw(groups, labels, streams[name], i) for name, i in product(streams, range(draws))}
+    # No answer depends on later images, so short streams can be padded to run beside long ones.
+    longest = max(map(len, orders.values()))
+    padded = np.stack([np.resize(order, longest) for order in orders.values()], 1)
+    answers = predictions(looks[padded].swapaxes(1, 2), method).T
+
+    codes, table = pd.factorize(groups)[0], {}
+    for (key, order), ours in zip(orders.items(), answers):
+        if len(order):
+            ours, theirs = ours[: len(order)], clip[order]
+            scores = [_scores(each == labels[order], codes[order]) for each in (ours, theirs)]
+            table[key] = [len(order), *scores[0], *scores[1], 100 * (ours != theirs).mean()]
+    columns = ["n", "average", "worst", "clip_average", "clip_worst", "changed"]
+    return pd.DataFrame(table.values(), pd.MultiIndex.from_tuples(table, names=["stream", "draw"]), columns)
 
 
-def waterbirds(split: str = "test") -> Stream:
-    """A stream with the group proportions of one of Waterbirds' splits."""
-    return Stream(describe("waterbirds").group_sizes[split])
+def _scores(right: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
+    """The average and the worst group."""
+    return 100 * right.mean(), 100 * min(right[groups == group].mean() for group in np.unique(groups))
