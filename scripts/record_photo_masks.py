@@ -13,6 +13,7 @@ import pandas as pd
 import ttlkit
 from bookkit.outlines import pictures
 from ttlkit.evaluation.specs import parse_method
+from ttlkit.methods.base import Scores
 from ttlkit.sample import Batch
 
 OUT = Path(__file__).resolve().parent.parent / "results" / "photo-masks.csv"
@@ -30,7 +31,9 @@ def main() -> None:
             if (backbone, subject) == (BACKBONES[0], "bird"):
                 methods |= {name: f"{name}:target=bird:threshold=0" for name in DETECTORS}
             for name, spec in methods.items():
-                (details,) = parse_method(spec).scores(batch, model.task).details
+                scores = parse_method(spec).scores(batch, model.task)
+                assert isinstance(scores, Scores)  # and not bare logits, which hold no mask
+                (details,) = scores.details
                 rows.append([subject, "" if name in DETECTORS else backbone, name, details["mask"]])
     table = pd.DataFrame(rows, columns=["picture", "backbone", "method", "mask"])
     table.to_csv(OUT, index=False, lineterminator="\n")
