@@ -87,14 +87,18 @@ def test_a_rerun_needs_a_dataset(tmp_path, monkeypatch):
         bk.available(["dtd"], "quick")
 
 
-def test_ttl_fast_costs_its_measured_share_of_ttl(tmp_path, monkeypatch):
+def test_some_methods_cost_a_measured_multiple_of_another(tmp_path, monkeypatch):
     tables = {
-        "methods": "method,seconds\nttl,6.0\nttl-fast,5.0\n",
+        "methods": "method,seconds\nclip,0.1\nttl,6.0\nttl-fast,5.0\n",
         "segmenters": "segmenter,seconds\ndetr,1\ndetr-sam,5\n",
         "ttl-fast": "dataset,seconds,ttl seconds\na,0.1,2\nb,0.3,2\n",
     }
     (tmp_path / "timings").mkdir()
     for suite, text in tables.items():
         (tmp_path / f"timings/{suite}.csv").write_text(text, encoding="utf-8")
+    passes = "method,images,classes,passes\ntda,8000,102,1.5\ntda,8000,1000,2\ntda,80000,102,3\n"
+    (tmp_path / "consensus-cost.csv").write_text(passes, encoding="utf-8")
     monkeypatch.setattr("bookkit.times.bundled", lambda name: tmp_path)
-    assert bk.seconds().to_dict() == pytest.approx({"ttl": 6, "ttl-fast": 0.6, "detr": 1, "detr-sam": 5})
+    assert bk.seconds().to_dict() == pytest.approx(
+        {"clip": 0.1, "tda": 0.15, "ttl": 6, "ttl-fast": 0.6, "detr": 1, "detr-sam": 5}
+    )

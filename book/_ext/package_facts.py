@@ -6,6 +6,8 @@ A page asks for one by a substitution, such as `{{ method_table }}`.
 import dataclasses
 import inspect
 import re
+import sys
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -14,18 +16,13 @@ from sphinx.config import Config
 
 import ttlkit
 from ttlkit.evaluation.method_table import METHODS
-from ttlkit.support.locations import bundled
 
-
-def timings() -> pd.DataFrame:
-    return pd.read_csv(bundled("results") / "timings/methods.csv").drop_duplicates("method")
+sys.path.append(str(Path(__file__).resolve().parents[2] / "notebooks"))
+from bookkit.times import seconds, timings
 
 
 def method_table() -> str:
-    seconds = timings().set_index("method").seconds
-    costs = (seconds / seconds["clip"]).map("{:,.1f}".format).to_dict() | {
-        "ttl-fast": "depends on the photos"
-    }
+    costs = (seconds() / seconds()["clip"]).map("{:,.1f}".format)
     rows = [
         {
             "Method": f"`{entry.name}` {entry.summary} [Source: {entry.source}]{{.source}}",
@@ -39,7 +36,7 @@ def method_table() -> str:
 
 
 def cost_of_clip() -> str:
-    clip = timings().set_index("method").loc["clip"]
+    clip = timings("methods").loc["clip"]
     return (
         f"{1000 * clip.seconds:.0f} ms an image with `{clip.backbone}` in {clip.precision}, on {clip.machine}"
     )

@@ -17,4 +17,8 @@ def seconds() -> pd.Series:
     # What this method costs depends on the photos, so it is timed beside TTL on those of each dataset.
     fast = timings("ttl-fast")
     found["ttl-fast"] = found["ttl"] * fast.seconds.sum() / fast["ttl seconds"].sum()
-    return found
+    # These label many photos at once, after CLIP's pass over each.
+    together = pd.read_csv(bundled("results") / "consensus-cost.csv").query(
+        "images == 8000 and classes < 200"
+    )
+    return (found["clip"] * together.set_index("method").passes).combine_first(found)
