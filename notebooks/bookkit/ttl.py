@@ -1,26 +1,48 @@
-"""What the chapters on TTL share: the views that its records describe, and photos set apart from tiles."""
+"""What the chapters on TTL share: the paper's tables, the single views, and photos set apart from tiles."""
 
 import json
+from collections.abc import Sequence
 
 import pandas as pd
 from PIL import Image
 
-from bookkit.comparisons import MEAN, gains
+from bookkit.comparisons import MEAN, gains, scores
+from bookkit.names import name, title
 from bookkit.scenes import pasted, photo
+from ttlkit.reporting.reported import reported
+from ttlkit.support.backbone_names import DEFAULT_BACKBONE
+from ttlkit.support.locations import bundled
 
-PHOTOS, TILES = "Photos", "Satellite tiles"
+PHOTOS, TILES, SMALL = "Photos", "Satellite tiles", "Small objects"
 
 
 def kind(dataset: str) -> str:
-    """Of the paper's datasets only EuroSAT shows land from above, and TTL behaves differently on it."""
-    return TILES if dataset == "eurosat" else PHOTOS
+    """Crops do harm on EuroSAT's tiles, and help most on our small objects, so both are set apart."""
+    return {"eurosat": TILES, "imagenet-small": SMALL}.get(dataset, PHOTOS)
 
 
 def gains_by_kind(records: pd.DataFrame, baseline: str = "clip") -> pd.DataFrame:
     """A row for each kind of image and method: the mean of `gains` over the datasets of that kind."""
     kinds = records.groupby(records.dataset.astype(str).map(kind))
-    means = {name: gains(rows, baseline).xs(MEAN, level="dataset") for name, rows in kinds}
+    means = {each: gains(rows, baseline).xs(MEAN, level="dataset") for each, rows in kinds}
     return pd.concat(means, names=["kind"])
+
+
+def stored_answers(file: str) -> pd.DataFrame:
+    """A file of `results/` with one column of answers for each method, in the shape of records."""
+    table = pd.read_csv(bundled("results") / file, encoding="utf-8")
+    rows = table.melt(["dataset", "image", "label"], var_name="method", value_name="prediction")
+    return rows.assign(backbone=DEFAULT_BACKBONE)
+
+
+def beside_paper(records: pd.DataFrame, methods: Sequence[str], datasets: Sequence[str]) -> pd.DataFrame:
+    """One of the paper's tables as text: our accuracy, the paper's in brackets, and our number of images."""
+    right = scores(records[records.dataset.isin(datasets)]).reindex(columns=methods)
+    ours = 100 * right.groupby("dataset", sort=False).mean().T
+    paper = reported().query("paper == 'TTL'").pivot_table("value", "method", "dataset").reindex_like(ours)
+    table = ours.map("{:.1f}".format) + paper.map(" (*{:.1f}*)".format).replace(" (*nan*)", "")
+    table = table.mask(ours.isna()).rename(columns=title).assign(Images=right.count())
+    return table[table.Images > 0].rename(index=name).rename_axis("Method")
 
 
 def cat_scene() -> Image.Image:
