@@ -12,13 +12,13 @@ compared:
      method: ttr, baseline: clip, backbone: ViT-L-14/openai}
   - {text: TTR raises the average with ViT-L/14, source: Section 10.1, see: ttr-worst-group,
      method: ttr, baseline: clip, backbone: ViT-L-14/openai, average: true}
-  - {text: PCA before K-means beats K-means alone with ViT-B/32, source: Section 8, see: ttr-segmenters,
+  - {text: PCA before K-means beats K-means alone with ViT-B/32, source: Section 8, see: ttr-segmenters-whole-set,
      method: ttr, baseline: "ttr:segmenter=kmeans", backbone: ViT-B-32/openai}
-  - {text: The general prompt is best read at its last position with ViT-B/32, source: Section 10, see: ttr-rules,
+  - {text: The general prompt is best read at its last position with ViT-B/32, source: Section 10, see: ttr-supplement-rule,
      method: ttr, baseline: "ttr:pooling=end", backbone: ViT-B-32/openai}
   - {text: PCA before K-means beats K-means alone with ViT-L/14, source: Section 8, see: ttr-segmenters,
      method: ttr, baseline: "ttr:segmenter=kmeans", backbone: ViT-L-14/openai}
-  - {text: The general prompt is best read at its last position with ViT-L/14, source: Section 10, see: ttr-rules,
+  - {text: The general prompt is best read at its last position with ViT-L/14, source: Section 10, see: ttr-supplement-rule,
      method: ttr, baseline: "ttr:pooling=end", backbone: ViT-L-14/openai}
 
 # These need data that we lack, or are not about accuracy. A chapter examines each, and its assertions guard what is `found`.
