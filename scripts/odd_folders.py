@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -40,13 +41,8 @@ KINDS = {
     "strangers": 3,  # half the classes are struck off the list, but their photos stay
     "short list": 30,  # 2 to 5 similar classes on the list, in uneven numbers, and some absent
 }
-_FOR_IMAGENET = (
-    "whole set",
-    "1 photo",
-    "10 photos",
-    "100 photos",
-    "copies",
-)  # it has about one photo a class
+# ImageNet has about one photo a class here, which is too few for the other kinds.
+_FOR_IMAGENET = ("whole set", "1 photo", "10 photos", "100 photos", "copies")
 _BURST, _BURST_PHOTOS = 5, 20
 
 
@@ -87,12 +83,8 @@ class Source:
     def _folder(self, kind: str, number: int) -> Folder:
         rng = np.random.default_rng([list(KINDS).index(kind), number])
         classes = len(self.task.classes.names)
-        rows, listed, kept, most = (
-            rng.permutation(len(self.labels)),
-            np.arange(classes),
-            np.ones(classes),
-            1000,
-        )
+        rows, listed, most = rng.permutation(len(self.labels)), np.arange(classes), 1000
+        kept: np.ndarray = np.ones(classes)  # the share of each class's photos
         match kind:
             case "whole set":
                 rows, most = np.sort(rows), len(rows)
@@ -131,7 +123,7 @@ class Source:
         whole = self.task.classes
         if len(listed) == len(whole.names):
             return self.task
-        lists = {
+        lists: dict[str, Any] = {
             part: tuple(getattr(whole, part)[k] for k in listed) for part in ("names", "phrases", "prompts")
         }
         task = Task(self.task.backbone, replace(whole, **lists))
