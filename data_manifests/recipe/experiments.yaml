@@ -96,7 +96,7 @@ published:
   - name: human-masks  # The book's copy of the Pets photos is a sample of 180.
     datasets: [cats-and-dogs]
     backbones: *three
-    methods: [clip, ttr, true-mask]
+    methods: [clip, ttr, ttr-plus, true-mask]
     limit: 180
   - name: human-masks-and-sam
     datasets: [cats-and-dogs]

@@ -48,7 +48,7 @@ def calibrate(
     count = state["images"] = state.get("images", 0) + 1
     terms = core - evidence, background, own, background**2, own**2, background * own
     sums = state.get("sums", 0) + np.stack(terms)
-    state["sums"] = sums.tolist() if evidence.ndim == 1 else sums  # a run saves its one stream as JSON
+    state["sums"] = sums.tolist() if evidence.ndim == 1 else sums  # only a single stream is ever saved
 
     offset, mean, own_mean, square, own_square, product = sums / count
     variance, own_variance = _total(square - mean**2), _total(own_square - own_mean**2)
