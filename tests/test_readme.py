@@ -4,10 +4,11 @@ import re
 
 import pandas as pd
 import pytest
-from pages import ROOT, cells_of, markdown_of
+from pages import ROOT, cells_of, markdown_of, shell_blocks
 
 import bookkit as bk
 import ttlkit
+from ttlkit.methods.ttl import TTL
 from ttlkit.reporting.reported import reported
 
 BACKBONES = ["ViT-B-32/openai", "ViT-B-16/openai", "ViT-L-14/openai"]
@@ -17,33 +18,48 @@ NUMBER = re.compile(r"(?<![\w/.,])\d+(?:[.,]\d+)*")  # leaves out names such as 
 @pytest.fixture(scope="module")
 def findings():
     text = (ROOT / "README.md").read_text(encoding="utf-8")
-    return " ".join(text[text.index("## What we found") : text.index("## The book")].split())
+    return " ".join(text[text.index("## What the papers claim") : text.index("## The book")].split())
 
 
 @pytest.fixture(scope="module")
-def phrases():
+def by_backbone():
+    """The mean accuracy of `consensus` with each model that has all four datasets."""
+    datasets = ["flowers102", "ucf101", "caltech101", "eurosat"]
+    records = pd.concat(
+        ttlkit.evaluate("consensus", datasets, backbone=each, limit=1000, scale="published")
+        for each in [*BACKBONES, "ViT-B-16-SigLIP/webli"]
+    )
+    return ttlkit.report(records).pivot_table("accuracy", "backbone", "dataset").dropna().mean(axis=1)
+
+
+@pytest.fixture(scope="module")
+def phrases(by_backbone):
     """What the README must say. The front page asserts the conclusions that are drawn from these numbers."""
-    objects = ttlkit.evaluate(["clip", "ensemble", "ttl"], bk.TTL_DATASETS, scale="published")
+    objects = ttlkit.evaluate(["clip", "consensus", "ttl"], bk.TTL_DATASETS, scale="published")
     gains = bk.gains(objects)
-    on_photos = bk.gains(objects[objects.dataset != "eurosat"]).loc["ttl", bk.MEAN]
+    on_photos = bk.gains(objects[objects.dataset != "eurosat"]).xs(bk.MEAN, level="dataset")
     methods = ["clip", "ttr", "ttr-plus"]
     birds = [ttlkit.evaluate(methods, "waterbirds", backbone=each, scale="published") for each in BACKBONES]
     worst = bk.worst_groups(pd.concat(birds))
     small, _, large = worst.loc["ttr"].gain[BACKBONES]
     table_7 = reported().query("table == 'Table 7' and dataset == 'waterbirds' and metric == 'worst_group'")
     claimed = table_7.set_index("method").value
-    seconds, speed = bk.seconds(), bk.timings("summary").loc["TTL"]
+    speed, ttl = bk.timings("cuda/summary").loc["TTL"], on_photos.loc["ttl"]
+    assert (gains.paper_gain["ttl"] > 0).all()
     return [
-        f"photos it gains {on_photos.gain:.1f} points, where its paper has {on_photos.paper_gain:.1f}.",
+        f"one training step on {TTL().views} crops",
+        f"photos it gains {ttl.gain:.1f} points, where its paper has {ttl.paper_gain:.1f}.",
         f"On EuroSAT it loses {-gains.gain['ttl', 'eurosat']:.1f} points",
+        f"supplement claims {claimed['ttr'] - claimed['clip']:.0f} points",
         f"gains {small:.0f} points with ViT-B/32 and {large:.0f} with ViT-L/14",
-        f"supplement has {claimed['ttr'] - claimed['clip']:.0f} for ViT-B/32",
-        f"many prompts, and gains {gains.gain['ensemble', bk.MEAN]:.1f} points",
-        f"gain, and is {seconds['ttl'] / seconds['ttl-fast']:.0f} times as fast",
-        f"worst group to at least {worst.loc['ttr-plus'].worst.min():.0f}%",
-        f"runs TTL {speed['plain seconds'] / speed['seconds']:.1f} times as fast",
-        f"with {gains.loc['ttl'].n.min():,} images of each",
-        f"TTR on {worst.loc['ttr'].n.min():,} images",
+        f"It gains {on_photos.gain['consensus']:.1f} points on the four sets of photos",
+        f"and {gains.gain['consensus', 'eurosat']:.0f} on EuroSAT",
+        f"add `--backbone {by_backbone.idxmax()}`",
+        f"from {by_backbone['ViT-B-16/openai']:.0f}% to {by_backbone.max():.0f}%",
+        f"worst group above {worst.loc['ttr-plus'].worst.min() // 10 * 10:.0f}%",
+        f"TTL on {1 / speed['seconds']:.0f} photos a second",
+        f"which is {speed['plain seconds'] / speed['seconds']:.0f} times as fast",
+        f"and {gains.n['ttl', 'imagenet']:,} images of ImageNet",
     ]
 
 
@@ -55,6 +71,10 @@ def test_the_readme_gives_no_figure_that_is_not_checked(findings, phrases):
     for phrase in phrases:
         findings = findings.replace(phrase, "")
     assert NUMBER.findall(findings) == []
+
+
+def test_the_first_example_uses_the_most_accurate_model(by_backbone):
+    assert f"--backbone {by_backbone.idxmax()} " in shell_blocks(ROOT / "README.md")[0]
 
 
 def test_the_readme_links_only_to_files_that_exist():
