@@ -112,10 +112,11 @@ def test_a_trial_of_a_whole_set_method_gives_way_to_the_full_run():
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-@pytest.mark.parametrize("datasets", [2, 4, 9, 15])
-def test_latex_compiles_and_fits_a_two_column_page(tmp_path, datasets):
+@pytest.mark.parametrize(("datasets", "rivals"), [(2, 0), (4, 0), (9, 0), (15, 0), (15, 10), (1, 40)])
+def test_latex_compiles_and_fits_a_two_column_page(tmp_path, datasets, rivals):
     methods = "clip", AWKWARD.replace("$", ""), "MMMM-WWWW:" + "long_setting=0.001:" * 3, "TTL (ρ=1)"
     frames = [seeds(m, f"ImageNet-{d}", 10, 2 + i) for i, m in enumerate(methods) for d in range(datasets)]
+    frames += [seeds(f"rival-{i}:setting=0.001:other_setting=0.5", "ImageNet-0", 5) for i in range(rivals)]
     full = Report.of(variants_of(both(*frames, grouped("clip", runs(4, 4), runs(2, 2)))), "clip")
     body = f"{paper(*frames).latex()}\n{full.latex()}"
     page = f"\\documentclass[twocolumn]{{article}}\\begin{{document}}\n{body}\n\\end{{document}}"
@@ -123,6 +124,7 @@ def test_latex_compiles_and_fits_a_two_column_page(tmp_path, datasets):
     command = ["pdflatex", "-draftmode", "-interaction=nonstopmode", "page.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True)
     assert done.returncode == 0 and b"Overfull" not in done.stdout, done.stdout
+    assert b"Float too large" not in done.stdout
 
 
 def test_the_figure_draws_the_reports_intervals_and_a_sweep_as_a_curve():

@@ -53,7 +53,7 @@ class Report:
         def block(table: Table) -> str:
             cells = [[latex.text_cell(_line(text)) for text in row] for row in (table.header, *table.rows)]
             title = rf"\medskip\noindent\textbf{{{_latex(table.title)}}}\par\nobreak"
-            return f"{title}\n{latex.tabulars(cells, latex.COLUMN_WIDTH)}"
+            return "\n".join([title, *latex.tabulars(cells, latex.COLUMN_WIDTH)])
 
         return "{\\raggedright\n" + self._text(block, _latex, "\n\n") + "\\par}"
 
@@ -89,10 +89,21 @@ class PaperReport:
         rows = [[cell(name) for name in self.table.header]]
         for name, results in self.table.rows():
             rows.append([cell(name), *(result.latex() if result else cell(_NOT_RUN) for result in results)])
-        kind = "table" if latex.table_width(rows) <= latex.COLUMN_WIDTH else "table*"
-        caption, body = _latex(self.table.caption), latex.tabulars(rows, latex.PAGE_WIDTH)
-        lines = [rf"\begin{{{kind}}}[tp]", r"\centering", rf"\caption{{{caption}}}", r"\label{tab:accuracy}"]
-        return "\n".join([*lines, r"\smallskip", body, rf"\end{{{kind}}}"])
+        is_narrow = latex.table_width(rows) <= latex.COLUMN_WIDTH
+        kind, width = ("table", latex.COLUMN_WIDTH) if is_narrow else ("table*", latex.PAGE_WIDTH)
+        height = latex.PAGE_HEIGHT - latex.caption_height(self.table.caption, width)
+        caption, lines = rf"\caption{{{_latex(self.table.caption)}}}" + "\n\\label{tab:accuracy}", []
+        for body in latex.tabulars(rows, width, height):  # what overflows a float falls off the page
+            lines += [
+                rf"\begin{{{kind}}}[tp]",
+                r"\centering",
+                caption,
+                r"\smallskip",
+                body,
+                rf"\end{{{kind}}}",
+            ]
+            caption = r"\caption{Accuracy (\%), continued from the table before.}"
+        return "\n".join(lines)
 
     def csv(self) -> str:
         return as_csv(self.table.frame())

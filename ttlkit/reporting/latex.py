@@ -1,5 +1,6 @@
 """Tables in LaTeX that need no package, and are cut into parts where they would overflow the page."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -8,10 +9,13 @@ from typing import NamedTuple
 # In points. The usual two-column styles, from `article` to CVPR's, all have at least this much room.
 COLUMN_WIDTH = 225
 PAGE_WIDTH = 465
+PAGE_HEIGHT = 550
 
 _PADDING = 2.5  # on each side of a cell
 _WIDEST_CELL = 100  # longer text is wrapped
-_MOST_ROWS = 25  # a tabular cannot run on to the next page
+_TALLEST_PART = 360  # a tabular cannot run on to the next page
+_LINE = 10
+_AROUND_PART = 5  # its rules, and the space below it
 
 _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 
@@ -53,8 +57,11 @@ def table_width(rows: Sequence[Sequence[Cell]]) -> float:
     return sum(_column_width(column) for column in zip(*rows, strict=True))
 
 
-def tabulars(rows: Sequence[Sequence[Cell]], width: float) -> str:
-    """The rows, header first, as tabulars of at most that width. Each repeats the first column."""
+def tabulars(rows: Sequence[Sequence[Cell]], width: float, height: float = math.inf) -> list[str]:
+    """The rows, header first, as tabulars of at most that width, in stacks of at most that height.
+
+    Each tabular repeats the header and the first column.
+    """
     names, *columns = zip(*rows, strict=True)
     parts = next(
         parts
@@ -62,13 +69,39 @@ def tabulars(rows: Sequence[Sequence[Cell]], width: float) -> str:
         for parts in [_divided(columns, count)]
         if count == len(columns) or all(sum(map(_column_width, [names, *part])) <= width for part in parts)
     )
-    blocks = [
-        _tabular([(column[0], *column[start : start + _MOST_ROWS]) for column in (names, *part)])
-        for start in range(1, len(names), _MOST_ROWS)
-        for part in parts
+    header, *heights = map(_row_height, rows)
+    header += _AROUND_PART
+    blocks, block_heights = [], []
+    for run in _runs(heights, min(height, _TALLEST_PART) - header):
+        for part in parts:
+            blocks.append(_tabular([(column[0], *column[1:][run]) for column in (names, *part)]))
+            block_heights.append(header + sum(heights[run]))
+    size = rf"\fontsize{{8}}{{{_LINE}}}\selectfont\setlength{{\tabcolsep}}{{{_PADDING}pt}}"
+    return [
+        "{" + size + "\n" + "\\par\\smallskip\n".join(blocks[run]) + "\\par}"
+        for run in _runs(block_heights, height)
     ]
-    size = rf"\fontsize{{8}}{{10}}\selectfont\setlength{{\tabcolsep}}{{{_PADDING}pt}}"
-    return "{" + size + "\n" + "\\par\\smallskip\n".join(blocks) + "\\par}"
+
+
+def caption_height(text: str, width: float) -> float:
+    """With the space around it. A caption has 10-point type on lines of 12 points."""
+    return 12 * math.ceil(1.25 * text_cell(f"Table 1: {text}").width / width) + 25
+
+
+def _runs(heights: Sequence[float], room: float) -> list[slice]:
+    """Consecutive entries that fit into that room together."""
+    starts, used = [0], 0.0
+    for index, height in enumerate(heights):
+        if used and used + height > room:
+            starts, used = [*starts, index], 0.0
+        used += height
+    return [slice(start, stop) for start, stop in zip(starts, [*starts[1:], None])]
+
+
+def _row_height(row: Sequence[Cell]) -> float:
+    widest = max(cell.width for cell in row)
+    # Wrapped lines end ragged, so they hold less than their cell's width.
+    return _LINE * (1 if widest <= _WIDEST_CELL else math.ceil(widest / (0.8 * _WIDEST_CELL)))
 
 
 def _divided(columns: list[tuple[Cell, ...]], count: int) -> list[list[tuple[Cell, ...]]]:
