@@ -137,6 +137,16 @@ def test_what_is_not_a_photo_raises_before_any_work(photos, cause):
     assert not isinstance(error.value, ImageError)
 
 
+@pytest.mark.parametrize("kind", ["TIFF", "GIF", "PNG"])
+def test_a_list_that_was_made_from_an_iterator_of_frames_is_refused(kind):
+    file = io.BytesIO()
+    first, *others = map(Image.fromarray, ARRAYS)
+    first.save(file, kind, save_all=True, append_images=others)
+    with pytest.raises(InputError, match="same frame"):
+        items_of(list(ImageSequence.Iterator(Image.open(file))))
+    assert len(items_of([IMAGES[0], IMAGES[0]])) == 2
+
+
 def test_a_damaged_photo_spoils_only_its_own_row():
     cut = Image.open(io.BytesIO(encoded(IMAGES[0]).getvalue()[:-200]))
     for photos in ([b"text", IMAGES[1]], iter([cut, IMAGES[1]]), Entries([OSError("cut"), IMAGES[1]])):

@@ -34,9 +34,14 @@ def single_photos(photos: Any) -> Iterator[Photo]:
     # The caller holds all of a list. Anything else may reuse one buffer, or be too long to keep in memory.
     held = alone or isinstance(photos, list | tuple) or is_array(photos)
     found = (photo for entry in ([photos] if alone else _entries(photos)) for photo in _photos_in(entry))
-    spool = Spool()
+    spool, previous = Spool(), None
     for number, photo in enumerate(found):
-        photo = _checked(photo, number)
+        if held and photo is previous and getattr(photo, "is_animated", False):
+            raise InputError(
+                f"Photos {number - 1} and {number} are one image of several frames, so both show the same "
+                "frame; give the iterator itself, or a copy() of each frame."
+            )
+        previous, photo = photo, _checked(photo, number)
         yield photo if held or isinstance(photo, _PATH | DeferredPhoto) else spool.keep(photo)
 
 
