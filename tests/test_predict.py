@@ -193,7 +193,8 @@ def test_the_command(tiny_weights, photos, tmp_path, capsys):
     ]
     (photos / "cut.png").write_bytes((photos / "0 é,.PNG").read_bytes()[:200])
     assert main([*command, "--out", str(tmp_path / "a.csv")]) == 1
-    assert "cut.png" in capsys.readouterr().err
+    printed = capsys.readouterr()
+    assert "cut.png" in printed.err and "answers for 6 of 7 photos" in printed.out
     assert pd.read_csv(tmp_path / "a.csv").label.count() == 6
 
 
@@ -303,3 +304,9 @@ def test_calls_that_keep_their_state_are_one_stream(backbone, method):
         parts = model.predict(photos[0]), model.predict(photos[1:4], top_k=2), model.predict(photos[4:])
         np.testing.assert_allclose(pd.concat(parts).confidence, whole, atol=1e-4)
         model.reset()
+
+
+@pytest.mark.parametrize(("setting", "advice"), [("views", "has it: .*ttl,"), ("veiws", r"doubt\.$")])
+def test_a_setting_of_another_method_names_that_method(backbone, setting, advice):
+    with pytest.raises(InputError, match=f"consensus has no setting '{setting}'.*{advice}"):
+        ttlkit.Classifier(CLASSES, backbone=backbone, **{setting: 16})

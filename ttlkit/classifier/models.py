@@ -105,7 +105,7 @@ class Classifier:
             photos: A path, a folder, a PIL image, an array, a tensor or a file's bytes; a list, batch or
                 iterator of these; or a `Dataset` or `DataLoader`.
             top_k: Above 1, adds the columns `label_2`, `confidence_2` and so on.
-            out: A CSV file, written as the photos are done. The same call resumes it after an interruption.
+            out: A CSV file for the answers. After an interruption, the same call goes on where it stopped.
             gallery: An HTML file that shows the photos by label, the most doubtful first.
             labels: The true classes, from which the gallery finds the commonest confusions: one for each
                 photo, or a mapping from paths. By default, a folder named after a class gives its photos'.

@@ -33,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--seed", type=int, default=0, help="for methods that cut random crops, such as ttl (default: 0)"
     )
     parser.add_argument(
-        "--out", type=Path, metavar="F.csv", help="write here as it goes; run again to resume"
+        "--out", type=Path, metavar="F.csv", help="save the answers here; run again to resume"
     )
     parser.add_argument(
         "--gallery", type=Path, metavar="F.html", help="also save a page that shows the photos by label"
@@ -73,7 +73,8 @@ def run(args: Namespace) -> int:
         table = model.predict(photos, top_k=args.top_k, out=args.out, gallery=args.gallery, labels=labels)
     failed = table.error != ""
     if args.out:
-        print(f"Saved the answers for {len(table):,} photos in {args.out}")
+        answered = f"{(~failed).sum():,} of " * bool(failed.any())
+        print(f"Saved the answers for {answered}{len(table):,} photos in {args.out}")
     elif not failed.all():
         shown = table[~failed].drop(columns="error").map(lambda x: printable(x) if isinstance(x, str) else x)
         print(shown.to_string(index=False, float_format="%.3f"))

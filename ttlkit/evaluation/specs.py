@@ -72,8 +72,10 @@ def configure(method: Method, settings: Mapping[str, Any]) -> Method:
         return method
     fields = setting_names(method)
     if unknown := settings.keys() - set(fields):
-        known = ", ".join(fields) or "none"
-        raise InputError(f"{name_of(method)} has no setting '{min(unknown)}'; its settings are: {known}.")
+        known, name = ", ".join(fields) or "none", min(unknown)
+        owners = ", ".join(kind.name for kind in built_in() if name in setting_names(kind()))
+        advice = f" To set '{name}', choose a method that has it: {owners}." if owners else ""
+        raise InputError(f"{name_of(method)} has no setting '{name}'; its settings are: {known}.{advice}")
     hints, values = typing.get_type_hints(type(method)), {}
     for name, value in settings.items():
         try:
