@@ -306,7 +306,27 @@ def test_calls_that_keep_their_state_are_one_stream(backbone, method):
         model.reset()
 
 
+@pytest.mark.parametrize("method", ["consensus", "ensemble", "calip", "stata:prompts=seven"])
+def test_a_class_too_long_for_a_methods_own_templates_is_refused_before_any_photo(backbone, method):
+    classes = {"cat": "big " * 70, "dog": ""}
+    ttlkit.ZeroShot(classes, backbone=backbone)
+    with pytest.raises(InputError, match="77 tokens"):
+        ttlkit.Classifier(classes, method, backbone=backbone)
+
+
 @pytest.mark.parametrize(("setting", "advice"), [("views", "has it: .*ttl,"), ("veiws", r"doubt\.$")])
 def test_a_setting_of_another_method_names_that_method(backbone, setting, advice):
     with pytest.raises(InputError, match=f"consensus has no setting '{setting}'.*{advice}"):
         ttlkit.Classifier(CLASSES, backbone=backbone, **{setting: 16})
+
+
+@pytest.mark.parametrize("method", ["consensus", "ensemble", "calip", "stata:prompts=seven"])
+def test_templates_that_overflow_are_encoded_in_fp32(method):
+    model = tiny_clip()
+    model.transformer.resblocks[0].mlp.c_fc.weight.data *= 1e6
+    half, full = (
+        ttlkit.Classifier(CLASSES, method, backbone=Backbone(model, "cpu", precision)).predict(make_photo(0))
+        for precision in ("fp16", "fp32")
+    )
+    assert half.label[0] == full.label[0]
+    assert half.confidence[0] == pytest.approx(full.confidence[0], abs=0.02)

@@ -45,6 +45,7 @@ class CALIP(Method):
 
     def check(self, task: Task) -> None:
         _ = task.backbone.vision  # refuses an image encoder that has no stages
+        mean_text(task, SEVEN_TEMPLATES)
 
     def scores(self, batch: Batch, task: Task) -> Tensor:
         plain, guided_text, guided_image = terms(batch, task).unbind(1)

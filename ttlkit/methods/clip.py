@@ -42,11 +42,16 @@ class Ensemble(Method):
 
     name = "ensemble"
 
+    def check(self, task: Task) -> None:
+        self.text(task)
+
     def scores(self, batch: Batch, task: Task) -> Tensor:
+        return task.logits(batch.embeddings(), self.text(task))
+
+    def text(self, task: Task) -> Tensor:
         from open_clip import OPENAI_IMAGENET_TEMPLATES
 
-        templates = tuple(template("{}") for template in OPENAI_IMAGENET_TEMPLATES)
-        return task.logits(batch.embeddings(), mean_text(task, templates))
+        return mean_text(task, tuple(template("{}") for template in OPENAI_IMAGENET_TEMPLATES))
 
 
 def mean_text(task: Task, templates: tuple[str, ...]) -> Tensor:
@@ -58,7 +63,10 @@ def mean_text(task: Task, templates: tuple[str, ...]) -> Tensor:
     def encode() -> Tensor:
         subjects = [fill(subject_of(task.classes.template), phrase) for phrase in task.classes.phrases]
         prompts = [fill(template, subject) for subject in subjects for template in templates]
-        return task.backbone.class_embeddings(prompts, per_class=len(templates))
+        try:
+            return task.backbone.class_embeddings(prompts, per_class=len(templates))
+        except FloatingPointError:
+            return task.backbone.fp32.class_embeddings(prompts, per_class=len(templates))
 
     return task.once(("mean text", templates), encode)
 

@@ -63,6 +63,9 @@ class Consensus(WholeSet):
         for name in "classmates", "coverage_width", "prompts", "full_prompts", "sharpness":
             self.require(getattr(self, name) > 0, f"{name} must be above 0")
 
+    def check(self, task: Task) -> None:
+        mean_text(task, SEVEN_TEMPLATES)  # a class that fits its own prompt may be too long for these
+
     def check_count(self, images: int) -> None:
         require_searchable(self, images)
 
