@@ -90,10 +90,20 @@ def test_a_large_photo_is_turned_before_it_is_shrunk():
     assert open_image(large[:2047]).size == (2051, 2047)
 
 
-def test_108_megapixels_open_without_a_warning(tmp_path):
-    Image.new("L", (12000, 9000), 90).save(tmp_path / "a.jpg")
+@pytest.mark.parametrize(
+    "name, size, shrunk",
+    [
+        ("a.jpg", (12000, 9000), (1125, 1500)),
+        ("a.jpg", (16320, 12240), (1113, 1484)),  # a phone's 200 megapixels, which Pillow alone refuses
+        ("a.tif", (12000, 9000), (1125, 1500)),
+    ],
+)
+def test_the_largest_photos_open_without_a_warning(tmp_path, name, size, shrunk):
+    Image.new("L", size, 90).save(tmp_path / name, compression="tiff_deflate")
+    limit = Image.MAX_IMAGE_PIXELS
     with warnings.catch_warnings(action="error"):
-        assert distance(tmp_path / "a.jpg", np.full((1125, 1500, 3), 90)) == 0
+        assert distance(tmp_path / name, np.full((*shrunk, 3), 90)) == 0
+    assert limit == Image.MAX_IMAGE_PIXELS < 100_000_000  # the caller's own guard is back in place
 
 
 def test_too_many_pixels_are_refused_from_the_header(tmp_path):

@@ -27,6 +27,7 @@ class Memory:
         self.memory: dict[Hashable, Any] = {}
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """The result of `compute()`, which runs only the first time that this key is asked for."""
         if key not in self.memory:
             self.memory[key] = compute()
         return self.memory[key]

@@ -80,6 +80,7 @@ class Task(Memory):
         return self._training
 
     def training_batches(self) -> Iterator[Batch]:
+        """The training images in their order, a batch at a time."""
         paths, size = self.training.paths, self.backbone.chunk
         for start in range(0, len(paths), size):
             yield Batch(self.training_sample(i) for i in range(start, min(len(paths), start + size)))
@@ -92,5 +93,6 @@ class Task(Memory):
             raise InputError(f"Training image {path} cannot be read: {error}") from error
 
     def training_embeddings(self) -> Tensor:
+        """CLIP's embeddings of the training images, [images, dimensions]. They are computed only once."""
         key = "training", digest([str(path) for path in self.training.paths])
         return self.once(key, lambda: torch.cat([batch.embeddings() for batch in self.training_batches()]))

@@ -64,7 +64,7 @@ def _register_decoders() -> None:
 
 
 def _read_header(file: IO[bytes], start: bytes) -> Image.Image:
-    # Not Image.open: it warns from 89 megapixels on, and only process-wide settings can stop that.
+    # Not Image.open: it hides which decoder refused the file, and why.
     _register_decoders()
     if not start:
         raise ImageError("the file is empty (0 bytes); copy or download it again")

@@ -1,5 +1,9 @@
 """Which image files ttlkit reads, and how large they may be."""
 
+import threading
+
+from PIL import Image
+
 from ttlkit.support.errors import ImageError
 
 MAX_PIXELS = 200_000_000  # the largest phone cameras; decoding takes 4 bytes a pixel
@@ -35,3 +39,29 @@ def check_size(width: int, height: int) -> None:
             f"{width} x {height} pixels is over the limit of {MAX_PIXELS // 10**6} megapixels; "
             "save a smaller copy"
         )
+
+
+class _PillowLimit:
+    """Lifts Pillow's own limit to MAX_PIXELS for as long as any thread is decoding a photo.
+
+    Pillow's decoders warn from 89 megapixels on and refuse twice that. Their only setting is process-wide.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._decoding = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._decoding:
+                self._before = Image.MAX_IMAGE_PIXELS
+                Image.MAX_IMAGE_PIXELS = self._before and max(self._before, MAX_PIXELS)
+            self._decoding += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._decoding -= 1
+            if not self._decoding:
+                Image.MAX_IMAGE_PIXELS = self._before
+
+
+LARGE_PHOTOS_ALLOWED = _PillowLimit()

@@ -12,7 +12,7 @@ from PIL import ExifTags, Image
 from ttlkit.inputs import colour
 from ttlkit.inputs.arrays import is_array, to_pixels
 from ttlkit.inputs.image_files import decode_file, decode_opened
-from ttlkit.inputs.image_formats import UNREAD_FORMATS, PassedOver
+from ttlkit.inputs.image_formats import LARGE_PHOTOS_ALLOWED, UNREAD_FORMATS, PassedOver
 from ttlkit.support.errors import ImageError
 from ttlkit.support.locations import user_path
 
@@ -54,12 +54,13 @@ def open_image(photo: Photo) -> Image.Image:
     if isinstance(photo, DeferredPhoto):
         return photo.open()
     try:
-        image = _decode(photo)
+        with LARGE_PHOTOS_ALLOWED:
+            image = _decode(photo)
         profile = image.info.get("icc_profile")
         image = colour.to_srgb(_shrink(colour.flatten(image)), profile)
     except (ImageError, PassedOver):  # the caller may have turned warnings into errors
         raise
-    except (MemoryError, Image.DecompressionBombError) as error:
+    except (MemoryError, Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise ImageError("it is too large to decode; save a smaller copy") from error
     except Exception as error:  # decoders raise anything from SyntaxError to struct.error
         if isinstance(error, OSError) and error.errno and error.filename:
