@@ -1,4 +1,6 @@
-"""Renew results/ttl-crop-sizes.csv, how CLIP answers crops of each size: python scripts/record_crop_sizes.py
+"""Renew results/ttl-crop-sizes.csv, how CLIP answers crops of each size.
+
+    PYTHONPATH=notebooks python scripts/record_crop_sizes.py
 
 The answers are in the published records, but the crops' sizes are not: they follow from each image's pixels.
 So this needs the images, though no weights, and takes under a minute.

@@ -1,4 +1,6 @@
-"""Renew the numbers behind TTL's Figures 1b and 7: python scripts/record_features.py FOLDER
+"""Renew the numbers behind TTL's Figures 1b and 7.
+
+    PYTHONPATH=notebooks python scripts/record_features.py FOLDER
 
 It needs ttlkit[umap] and the images. The published records keep too few embeddings, so this runs TTL on 300
 images of each dataset, which takes over an hour on a CPU. The run is kept in FOLDER, and resumes from there.

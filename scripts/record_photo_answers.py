@@ -1,4 +1,6 @@
-"""Renew CLIP's stored answers to the views of a free photo: python scripts/record_photo_answers.py
+"""Renew CLIP's stored answers to the views of a free photo.
+
+    PYTHONPATH=notebooks python scripts/record_photo_answers.py
 
 The chapter on weighting draws these views, and so needs no weights. This takes under a minute.
 """
